@@ -1,0 +1,104 @@
+//! The CustomResourceDefinitions, generated from the types.
+
+use std::collections::HashSet;
+
+use k8s_openapi::{
+    api::{
+        core::v1::{Pod, Service},
+        networking::v1::IngressTLS,
+    },
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+        CustomResourceDefinition, JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool,
+    },
+};
+use kube::CustomResourceExt;
+use schemars::{Schema, SchemaGenerator, json_schema, schema_for, transform::transform_subschemas};
+
+use crate::{
+    application::SparkApplication,
+    names::{VERSION, label},
+};
+
+/// Kubernetes requires this of every group under `k8s.io`. It points at the review in which the group was approved.
+const APPROVAL: (&str, &str) = ("api-approved.kubernetes.io", "https://github.com/kubeflow/spark-operator/pull/1298");
+
+/// Deleting a CRD deletes every object of its kind, so Helm must not.
+const KEEP: (&str, &str) = ("helm.sh/resource-policy", "keep");
+
+/// Every CRD that Hearth serves.
+pub fn all() -> Vec<CustomResourceDefinition> {
+    let borrowed = borrowed_descriptions();
+    let mut definitions = vec![SparkApplication::crd()];
+    for definition in &mut definitions {
+        definition.metadata.annotations = Some([APPROVAL, KEEP].map(|(key, value)| (key.into(), value.into())).into());
+        definition.metadata.labels = Some([(label::VERSION.into(), VERSION.into())].into());
+        // The API server drops an empty list, which would then look like drift.
+        definition.spec.names.categories = None;
+        let schemas =
+            definition.spec.versions.iter_mut().filter_map(|v| v.schema.as_mut()?.open_api_v3_schema.as_mut());
+        schemas.for_each(|schema| trim(schema, &borrowed));
+    }
+    definitions
+}
+
+/// The schema of an object that the API server stores as it is, unknown fields included.
+pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+fn trim(schema: &mut JSONSchemaProps, borrowed: &HashSet<String>) {
+    // With Kubernetes' docs for every embedded type, a CRD is too large for `kubectl apply`.
+    schema.description.take_if(|text| borrowed.contains(text));
+    // The API server would write defaults into users' objects, and would store their nulls.
+    schema.default = None;
+    schema.nullable = (schema.format.as_deref() == Some("date-time")).then_some(true);
+    schema.enum_.iter_mut().for_each(|values| values.retain(|value| !value.0.is_null()));
+
+    schema.properties.iter_mut().flatten().for_each(|(_, property)| trim(property, borrowed));
+    if let Some(JSONSchemaPropsOrArray::Schema(item)) = &mut schema.items {
+        trim(item, borrowed);
+    }
+    if let Some(JSONSchemaPropsOrBool::Schema(value)) = &mut schema.additional_properties {
+        trim(value, borrowed);
+    }
+}
+
+fn borrowed_descriptions() -> HashSet<String> {
+    let mut descriptions = HashSet::new();
+    collect(&mut schema_for!((Pod, Service, IngressTLS)), &mut descriptions);
+    descriptions
+}
+
+fn collect(schema: &mut Schema, descriptions: &mut HashSet<String>) {
+    descriptions.extend(schema.get("description").and_then(|text| text.as_str()).map(String::from));
+    transform_subschemas(&mut |inner: &mut Schema| collect(inner, descriptions), schema);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs, path::Path};
+
+    use kube::ResourceExt;
+
+    use super::*;
+
+    #[test]
+    fn the_committed_yaml_is_current() {
+        for definition in all() {
+            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("manifests/{}.yaml", definition.name_any()));
+            let yaml = format!("# Written by `make generate`.\n{}", serde_saphyr::to_string(&definition).unwrap());
+            if env::var_os("HEARTH_GENERATE").is_some() {
+                fs::write(&path, &yaml).unwrap();
+            }
+            assert!(fs::read_to_string(&path).is_ok_and(|text| text == yaml), "stale: run `make generate`");
+        }
+    }
+
+    #[test]
+    fn each_fits_the_annotation_that_kubectl_apply_keeps() {
+        for definition in all() {
+            let size = serde_json::to_vec(&definition).unwrap().len();
+            assert!(size < 200_000, "{} takes {size} of 262,144 bytes", definition.name_any());
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The contract between Hearth's parts: API types, well-known names and the generated CRDs.
+//!
+//! Nothing here talks to a cluster.
+
+#![warn(missing_docs)]
+
+pub mod application;
+pub mod definitions;
+pub mod grant;
+pub mod names;
+pub mod tenant;
+
+/// Labels, annotations, Spark properties and other text by key.
+pub type TextMap = std::collections::BTreeMap<String, String>;

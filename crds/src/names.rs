@@ -1,0 +1,78 @@
+//! Names that more than one program, or a chart, must agree on, and what makes a name valid.
+
+/// The release of this build.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The image that `make image` builds, and that the charts and the installer use by default.
+pub const IMAGE: &str = concat!("hearth.local/hearth:", env!("CARGO_PKG_VERSION"));
+
+/// A tenant's Service, and the ConfigMap with its settings.
+pub const TENANT: &str = "hearth";
+/// The key of the settings that Helm writes.
+pub const HELM_SETTINGS: &str = "values.yaml";
+/// The key of the settings that people write, which win over Helm's.
+pub const HAND_SETTINGS: &str = "config.yaml";
+
+/// The operator's ServiceAccount, its ClusterRole, and the RoleBinding that grants it a namespace.
+pub const OPERATOR: &str = "hearth-operator";
+/// The ClusterRole of drivers.
+pub const DRIVER_ROLE: &str = "hearth-driver";
+/// The drivers' ServiceAccount and its RoleBinding, under the name that existing manifests hold.
+pub const DRIVER_ACCOUNT: &str = "spark-operator-spark";
+
+/// The installer's controller, and the manager of the fields that the installer writes.
+pub const INSTALLER: &str = "hearth-installer";
+
+/// The scheduling gate that holds a driver until its app's status names it.
+pub const START_GATE: &str = "hearth.dev/start";
+
+/// Label keys.
+pub mod label {
+    /// The app that an object belongs to.
+    pub const APP_NAME: &str = "sparkoperator.k8s.io/app-name";
+    /// The run that an object belongs to, as in `status.submissionID`.
+    pub const SUBMISSION_ID: &str = "sparkoperator.k8s.io/submission-id";
+    /// `true` on every driver and executor.
+    pub const LAUNCHED: &str = "sparkoperator.k8s.io/launched-by-spark-operator";
+    /// `true` on the Services and ConfigMaps that an app owns.
+    pub const CREATED: &str = "sparkoperator.k8s.io/created-by-spark-operator";
+    /// `true` on executors that the pod webhook must complete.
+    pub const MUTATED: &str = "sparkoperator.k8s.io/mutated-by-spark-operator";
+    /// The number of the run that a pod belongs to. Pods from another operator lack it.
+    pub const RUN: &str = "hearth.dev/run";
+    /// On a namespace: the tenant that the installer grants it to. On the installer's objects: whose they are.
+    pub const TENANT: &str = "hearth.dev/tenant";
+    /// On what `hearth-installer install` writes: the release that wrote it.
+    pub const VERSION: &str = "hearth.dev/version";
+    /// `driver` or `executor`.
+    pub const SPARK_ROLE: &str = "spark-role";
+    /// Spark's application id.
+    pub const SPARK_APP_ID: &str = "spark-app-selector";
+}
+
+/// Annotation keys.
+pub mod annotation {
+    /// On a driver: the hash of the spec that it was built from.
+    pub const SPEC_HASH: &str = "hearth.dev/spec-hash";
+    /// On an executor: what the pod webhook must put back, as JSON.
+    pub const AFTER_SPARK: &str = "hearth.dev/after-spark";
+}
+
+/// Whether `text` can name a namespace, a container or a volume.
+pub fn is_dns_label(text: &str) -> bool {
+    text.len() <= 63 && is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), &['-'])
+}
+
+/// Whether `text` can name a pod, a ConfigMap or a Secret.
+pub fn is_object_name(text: &str) -> bool {
+    let is_part = |part| is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), &['-']);
+    text.len() <= 253 && text.split('.').all(is_part)
+}
+
+/// Whether `text` can be the value of a label.
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || text.len() <= 63 && is_word(text, |c| c.is_ascii_alphanumeric(), &['-', '_', '.'])
+}
+
+fn is_word(text: &str, is_letter: fn(char) -> bool, inner: &[char]) -> bool {
+    text.starts_with(is_letter) && text.ends_with(is_letter) && text.chars().all(|c| is_letter(c) || inner.contains(&c))
+}

@@ -1,0 +1,122 @@
+//! What a tenant's operator says about itself, in the ConfigMap `hearth-status`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::names::is_dns_label;
+
+/// The ConfigMap, in the tenant's home.
+pub const STATUS_MAP: &str = "hearth-status";
+/// Its key with a [`TenantStatus`] as YAML.
+pub const STATUS_KEY: &str = "status.yaml";
+/// Its key with the certificate authority of the tenant's webhooks. It is absent while they are off.
+pub const CA_KEY: &str = "ca.crt";
+
+/// The ConfigMap in a tenant's home in which the installer lists the tenant's grants.
+pub const GRANTS_MAP: &str = "hearth-grants";
+/// Its key, with one namespace on each line.
+pub const GRANTS_KEY: &str = "namespaces";
+
+/// The state of one tenant.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TenantStatus {
+    /// The operator's release.
+    pub version: String,
+    /// Which settings are in force.
+    pub settings: SettingsStatus,
+    /// Each listed namespace.
+    pub namespaces: BTreeMap<String, NamespaceStatus>,
+    /// What the tenant should know, though nothing is broken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// Which settings are in force.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SettingsStatus {
+    /// The `resourceVersion` of the ConfigMap `hearth` that they were read from.
+    pub revision: Option<String>,
+    /// Why a later revision is not in force.
+    pub error: Option<String>,
+    /// Settings that have changed, and that count from the next restart.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub restart_needed: Vec<String>,
+}
+
+/// The state of one listed namespace.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct NamespaceStatus {
+    /// In a word.
+    pub state: NamespaceState,
+    /// What is wrong, and what would mend it.
+    pub message: Option<String>,
+}
+
+/// The state of one listed namespace, in a word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+pub enum NamespaceState {
+    /// Its watches are being opened.
+    #[default]
+    Starting,
+    /// Its apps are being run.
+    Served,
+    /// It is not granted to this tenant, or does not exist.
+    NotGranted,
+    /// It is granted, but a watch is failing.
+    Failing,
+    /// A state that a later release has added.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The setting `namespaces`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub enum Listed {
+    /// `["*"]`
+    AllGranted,
+    /// Any other list.
+    Only(BTreeSet<String>),
+}
+
+impl Listed {
+    /// Whether `namespace` is served, once it is granted.
+    pub fn includes(&self, namespace: &str) -> bool {
+        match self {
+            Self::AllGranted => true,
+            Self::Only(names) => names.contains(namespace),
+        }
+    }
+}
+
+/// Reads a list, or one string with commas.
+impl TryFrom<serde_json::Value> for Listed {
+    type Error = String;
+
+    fn try_from(json: serde_json::Value) -> Result<Self, String> {
+        let entries = json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice);
+        let mut names = BTreeSet::new();
+        for entry in entries {
+            let text =
+                entry.as_str().ok_or_else(|| format!("{entry} is not text; write a list such as [etl, \"2024\"]"))?;
+            names.extend(text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from));
+        }
+        // To Kubeflow's chart an empty name means every namespace, so it cannot safely mean none.
+        if names.is_empty() && !entries.is_empty() {
+            return Err("names no namespace; write [] to serve none, or [\"*\"] to serve all that are granted".into());
+        }
+        match names.iter().find(|name| *name != "*" && !is_dns_label(name)) {
+            Some(name) => Err(format!(
+                "{name:?} is not a namespace's name; use lower-case letters, digits and '-', with commas between names"
+            )),
+            None if names.contains("*") => Ok(Self::AllGranted),
+            None => Ok(Self::Only(names)),
+        }
+    }
+}
