@@ -1,0 +1,64 @@
+//! JSON to types, with the path of whatever does not fit.
+
+use serde::de::DeserializeOwned;
+use serde_ignored::Path;
+use serde_json::Value;
+
+use crate::finding::{Finding, Result};
+
+/// A field that the types of this build do not have.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unknown {
+    /// The path as people write it.
+    pub field: String,
+    /// The keys and list indexes that lead to it.
+    pub steps: Vec<String>,
+    pub value: Value,
+}
+
+/// Decodes `json`, which stands at the path `at`.
+pub fn decode<T: DeserializeOwned>(json: &Value, at: &str) -> Result<(T, Vec<Unknown>)> {
+    let mut unknown = Vec::new();
+    let mut note = |path: Path| {
+        let (field, steps) = locate(&path, at);
+        let value =
+            steps.iter().try_fold(json, |json, step| json.get(step).or_else(|| json.get(step.parse::<usize>().ok()?)));
+        unknown.extend(value.cloned().map(|value| Unknown { field, steps, value }));
+    };
+    match serde_path_to_error::deserialize(serde_ignored::Deserializer::new(json, &mut note)) {
+        Ok(decoded) => Ok((decoded, unknown)),
+        Err(error) => {
+            let field = if error.path().iter().len() == 0 { at.into() } else { format!("{at}.{}", error.path()) };
+            let problem =
+                error.inner().to_string().replace("expected Quantity", "expected a quantity such as 500m or 2Gi");
+            let mend = if problem.starts_with("missing") { "add it" } else { "check its value and its indentation" };
+            Err(Finding::new(field, format!("{problem}; {mend}")))
+        }
+    }
+}
+
+/// Removes null fields, as the API server does for those that it has a schema of.
+pub fn drop_nulls(json: &mut Value) {
+    match json {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+fn locate(path: &Path, at: &str) -> (String, Vec<String>) {
+    let (parent, written, step) = match path {
+        Path::Root => return (at.into(), Vec::new()),
+        Path::Seq { parent, index } => (parent, format!("[{index}]"), index.to_string()),
+        Path::Map { parent, key } => (parent, format!(".{key}"), key.clone()),
+        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => {
+            return locate(parent, at);
+        }
+    };
+    let (field, mut steps) = locate(parent, at);
+    steps.push(step);
+    (field + &written, steps)
+}

@@ -1,0 +1,79 @@
+//! The defaults of a spec. They are applied to JSON and only ever add, so fields unknown to this build survive.
+
+use hearth_crds::TextMap;
+use serde_json::{Value, json};
+
+/// Fills in what `spec` leaves out. A size that a property sets, in the spec or in `other_conf`, is left to it.
+pub fn apply(spec: &mut Value, other_conf: &TextMap) {
+    let property = |key: &str| spec["sparkConf"][key].as_str().or(other_conf.get(key).map(String::as_str));
+    let dynamic_field = spec["dynamicAllocation"]["enabled"] == true;
+    let dynamic_property =
+        property("spark.dynamicAllocation.enabled").is_some_and(|on| on.trim().eq_ignore_ascii_case("true"));
+
+    let mut defaults = vec![(vec!["mode"], json!("cluster")), (vec!["restartPolicy", "type"], json!("Never"))];
+    if spec["restartPolicy"]["type"].as_str().is_some_and(|when| when != "Never") {
+        defaults.push((vec!["restartPolicy", "onFailureRetryInterval"], json!(RETRY_INTERVAL_SECONDS)));
+        defaults.push((vec!["restartPolicy", "onSubmissionFailureRetryInterval"], json!(RETRY_INTERVAL_SECONDS)));
+    }
+    for role in ["driver", "executor"] {
+        for (field, value) in [("cores", json!(1)), ("memory", json!("1g"))] {
+            if property(&format!("spark.{role}.{field}")).is_none() {
+                defaults.push((vec![role, field], value));
+            }
+        }
+    }
+    if !dynamic_field && !dynamic_property && property("spark.executor.instances").is_none() {
+        defaults.push((vec!["executor", "instances"], json!(1)));
+    }
+    if dynamic_field {
+        defaults.push((vec!["dynamicAllocation", "shuffleTrackingEnabled"], json!(true)));
+    }
+    for (path, value) in defaults {
+        add(spec, &path, value);
+    }
+}
+
+/// The wait between tries, when the restart policy names none.
+pub const RETRY_INTERVAL_SECONDS: i64 = 5;
+
+fn add(json: &mut Value, path: &[&str], value: Value) {
+    let (Value::Object(fields), [name, rest @ ..]) = (json, path) else { return };
+    if rest.is_empty() {
+        fields.entry(*name).or_insert(value);
+    } else {
+        add(fields.entry(*name).or_insert_with(|| json!({})), rest, value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn defaulted(mut spec: Value) -> Value {
+        apply(&mut spec, &TextMap::new());
+        spec
+    }
+
+    #[test]
+    fn an_empty_spec_gets_one_small_executor() {
+        let expected = json!({
+            "mode": "cluster",
+            "restartPolicy": {"type": "Never"},
+            "driver": {"cores": 1, "memory": "1g"},
+            "executor": {"cores": 1, "memory": "1g", "instances": 1},
+        });
+        assert_eq!(defaulted(json!({})), expected);
+    }
+
+    #[test]
+    fn a_default_never_hides_a_property() {
+        let conf = json!({"spark.executor.memory": "4g", "spark.dynamicAllocation.enabled": "true"});
+        assert_eq!(defaulted(json!({"sparkConf": conf}))["executor"], json!({"cores": 1}));
+    }
+
+    #[test]
+    fn a_field_of_the_wrong_type_is_left_for_decoding_to_name() {
+        let spec = defaulted(json!({"driver": [1], "sparkConf": 7}));
+        assert_eq!((&spec["driver"], &spec["sparkConf"]), (&json!([1]), &json!(7)));
+    }
+}

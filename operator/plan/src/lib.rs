@@ -1,0 +1,45 @@
+//! Turns a SparkApplication into Kubernetes objects, the way spark-submit would, with no client and no JVM.
+//!
+//! ```text
+//! spec ── resolve ──▶ Plan ── render ──▶ driver pod, ConfigMap, Service
+//! ```
+//!
+//! [`resolve`] defaults, checks and sizes an app, and is the only step that can refuse it. The controller, the
+//! webhooks and the command line all work from its [`Plan`], so they cannot disagree.
+
+#![warn(missing_docs)]
+
+mod conf;
+mod decode;
+pub mod defaults;
+mod finding;
+mod fingerprint;
+mod memory;
+mod names;
+mod plan;
+mod pod;
+pub mod properties;
+mod render;
+mod resolve;
+mod run;
+mod syntax;
+mod version;
+pub mod yaml;
+
+pub use self::{
+    finding::Finding,
+    fingerprint::spec_hash,
+    memory::Mebibytes,
+    plan::{App, Inputs, Plan, Role, RolePlan, Size},
+    pod::OpenPod,
+    render::{Rendered, render},
+    resolve::{config_maps_needed, resolve},
+    run::Run,
+};
+
+/// The same cases on every run, so that a failure is a change in the code.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,66 @@
+//! Names derived from an app's. Each is valid for every app name of up to 63 characters.
+
+use md5::Md5;
+use sha2::{Digest, Sha256};
+
+const LONGEST_LABEL: usize = 63;
+
+/// `<app>-<suffix>`, shortened with a hash if that is too long for a Service or a volume.
+pub fn suffixed(app: &str, suffix: &str) -> String {
+    let whole = format!("{app}-{suffix}");
+    if whole.len() <= LONGEST_LABEL {
+        return whole;
+    }
+    // MD5, because Ingresses and scripts already hold the names that Kubeflow's operator derives this way.
+    let hash = format!("{:x}", Md5::digest(&whole));
+    format!("{}-{}-{suffix}", start(app, LONGEST_LABEL.saturating_sub(suffix.len() + 10)), &hash[..8])
+}
+
+/// The volume of a ConfigMap, whose own name may be long or have dots.
+pub fn config_map_volume(config_map: &str) -> String {
+    let whole = format!("{config_map}-vol");
+    if whole.len() <= LONGEST_LABEL && !whole.contains('.') {
+        return whole;
+    }
+    format!("{}-{}-vol", start(&config_map.replace('.', "-"), 50).trim_end_matches('-'), &digest(config_map)[..8])
+}
+
+/// `text` as Spark puts it in the label `spark-app-name`.
+pub fn label_of(text: &str) -> String {
+    let lower = text.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    start(&words.join("-"), LONGEST_LABEL).trim_end_matches('-').into()
+}
+
+pub fn digest(text: &str) -> String {
+    format!("{:x}", Sha256::digest(text))
+}
+
+fn start(text: &str, length: usize) -> &str {
+    &text[..text.floor_char_boundary(length)]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::syntax::is_dns_label;
+
+    #[test]
+    fn long_names_are_shortened_as_kubeflow_shortens_them() {
+        let app = "a-name-of-sixty-three-characters-which-is-the-most-that-is-take";
+        assert_eq!(suffixed(app, "ui-svc"), "a-name-of-sixty-three-characters-which-is-the-m-557a5fe3-ui-svc");
+        assert_eq!(suffixed("pi", "ui-svc"), "pi-ui-svc");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn derived_names_are_valid(app in "[a-z][a-z0-9-]{0,61}[a-z0-9]", map in "[a-z0-9]{1,60}(\\.[a-z0-9]{1,60}){0,3}") {
+            prop_assert!(is_dns_label(&suffixed(&app, "0123456789abcdef-driver-svc")));
+            prop_assert!(is_dns_label(&config_map_volume(&map)));
+        }
+    }
+}

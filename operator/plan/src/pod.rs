@@ -1,0 +1,136 @@
+//! A pod under construction.
+
+use hearth_crds::TextMap;
+use k8s_openapi::{
+    api::core::v1::{Container, ContainerPort, EnvVar, Pod, PodSpec, PodTemplateSpec, Volume, VolumeMount},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::{Serialize, Serializer, ser::Error};
+use serde_json::Value;
+
+use crate::{
+    Role,
+    decode::{Unknown, decode},
+    finding::Result,
+};
+
+/// A pod with its Spark container held apart, since that is what nearly every step changes.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    pub metadata: ObjectMeta,
+    /// Its `containers` are the template's other ones, which Spark puts before its own.
+    pub spec: PodSpec,
+    pub spark: Container,
+    pub sidecars: Vec<Container>,
+    pub unknown: Vec<Unknown>,
+}
+
+/// A pod that keeps the fields of its template that are newer than this build's Kubernetes types.
+#[derive(Clone, Debug)]
+pub struct OpenPod {
+    /// All that this build knows of.
+    pub known: Pod,
+    unknown: Vec<Unknown>,
+}
+
+impl Draft {
+    /// Starts from a template. Like Spark, it takes the container called `container`, or else the first.
+    pub fn from_template(template: &Value, field: &str, role: Role, container: &str) -> Result<Self> {
+        let (PodTemplateSpec { metadata, spec }, mut unknown) = decode(template, field)?;
+        // A template written for spark-submit is a whole Pod.
+        unknown.retain(|field| !matches!(&*field.steps, [top] if ["apiVersion", "kind", "status"].contains(&&**top)));
+
+        let (metadata, mut spec) = (metadata.unwrap_or_default(), spec.unwrap_or_default());
+        let mut spark = Container::default();
+        if !spec.containers.is_empty() {
+            let index = spec.containers.iter().position(|candidate| candidate.name == container).unwrap_or(0);
+            spark = spec.containers.remove(index);
+            unknown.iter_mut().for_each(|field| follow_container(field, index, spec.containers.len()));
+        }
+        if spark.name.is_empty() {
+            spark.name = role.container().into();
+        }
+        let ObjectMeta { labels, annotations, finalizers, owner_references, .. } = metadata;
+        let metadata = ObjectMeta { labels, annotations, finalizers, owner_references, ..Default::default() };
+        Ok(Self { metadata, spec, spark, sidecars: Vec::new(), unknown })
+    }
+
+    pub fn label(&mut self, labels: TextMap) {
+        extend(&mut self.metadata.labels, labels);
+    }
+
+    pub fn env(&mut self, name: &str, value: impl Into<String>) {
+        extend(&mut self.spark.env, [EnvVar { name: name.into(), value: Some(value.into()), value_from: None }]);
+    }
+
+    pub fn port(&mut self, name: &str, number: i32, protocol: &str) {
+        let (name, protocol) = (Some(name.into()), Some(protocol.into()));
+        extend(&mut self.spark.ports, [ContainerPort { name, container_port: number, protocol, ..Default::default() }]);
+    }
+
+    pub fn has_volume(&self, name: &str) -> bool {
+        self.spec.volumes.iter().flatten().any(|volume| volume.name == name)
+    }
+
+    /// Adds `volume` unless the pod has one of that name.
+    pub fn volume(&mut self, volume: Volume) {
+        if !self.has_volume(&volume.name) {
+            extend(&mut self.spec.volumes, [volume]);
+        }
+    }
+
+    /// Mounts `volume` in the Spark container, and returns the mount for further settings.
+    pub fn mount(&mut self, volume: Volume, path: &str) -> &mut VolumeMount {
+        let mount = VolumeMount { name: volume.name.clone(), mount_path: path.into(), ..Default::default() };
+        self.volume(volume);
+        self.spark.volume_mounts.get_or_insert_default().push_mut(mount)
+    }
+
+    /// Every container, init containers included.
+    pub fn containers(&self) -> impl Iterator<Item = &Container> {
+        let others = self.spec.init_containers.iter().flatten().chain(&self.spec.containers);
+        others.chain([&self.spark]).chain(&self.sidecars)
+    }
+
+    pub fn finish(mut self) -> OpenPod {
+        self.spec.containers.push(self.spark);
+        self.spec.containers.append(&mut self.sidecars);
+        OpenPod { known: Pod { metadata: self.metadata, spec: Some(self.spec), status: None }, unknown: self.unknown }
+    }
+}
+
+/// Adds to an optional list or map, which stays absent if there is nothing to add.
+pub fn extend<C: Default + Extend<T>, T>(collection: &mut Option<C>, items: impl IntoIterator<Item = T>) {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
+        collection.get_or_insert_default().extend(items);
+    }
+}
+
+/// Keeps an unknown field with its container, when the one at `from` moves back to `to`.
+fn follow_container(field: &mut Unknown, from: usize, to: usize) {
+    if let [_, list, step, ..] = &mut *field.steps
+        && list == "containers"
+        && let Ok(index) = step.parse::<usize>()
+    {
+        *step = (if index == from { to } else { index - usize::from(index > from) }).to_string();
+    }
+}
+
+impl Serialize for OpenPod {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        if self.unknown.is_empty() {
+            return self.known.serialize(serializer);
+        }
+        let mut json = serde_json::to_value(&self.known).map_err(S::Error::custom)?;
+        for Unknown { steps, value, .. } in &self.unknown {
+            if let Some((name, parents)) = steps.split_last()
+                && let Some(Value::Object(parent)) =
+                    json.pointer_mut(&parents.iter().flat_map(|step| ["/", step]).collect::<String>())
+            {
+                parent.insert(name.clone(), value.clone());
+            }
+        }
+        json.serialize(serializer)
+    }
+}

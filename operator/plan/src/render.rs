@@ -1,0 +1,188 @@
+//! From a [`Plan`] to the objects of one run.
+//!
+//! A pod is built in three layers: its template, then what Spark makes of the properties, then the typed fields.
+//! For the driver Hearth does Spark's part too. For the executors the driver does, on the template that it is given.
+
+mod driver;
+mod executor;
+mod fields;
+mod mounts;
+mod service;
+
+use hearth_crds::{
+    TextMap,
+    application::SparkApplication,
+    names::{annotation, label},
+};
+use k8s_openapi::{
+    api::core::v1::{ConfigMap, PersistentVolumeClaim, Service},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
+
+use crate::{
+    OpenPod, Plan, Role, Run,
+    conf::K8S,
+    names::suffixed,
+    plan::Runtime,
+    pod::{Draft, extend},
+    properties,
+    resolve::NO_MAIN_FILE,
+};
+
+pub const CONF_DIR: &str = "/opt/spark/conf";
+const PROPERTIES_FILE: &str = "spark.properties";
+const TEMPLATE_DIR: &str = "/opt/spark/pod-template";
+const TEMPLATE_FILE: &str = "pod-spec-template.yml";
+
+/// The objects that start one run. The driver comes first, since the others are owned by it.
+#[derive(Clone, Debug)]
+pub struct Rendered {
+    /// The driver pod, held by a scheduling gate.
+    pub driver: OpenPod,
+    /// Spark's properties and the executors' pod template.
+    pub config_map: ConfigMap,
+    /// The headless Service through which executors reach the driver.
+    pub service: Service,
+    /// Claims that `sparkConf` asks to have created for the driver.
+    pub claims: Vec<PersistentVolumeClaim>,
+}
+
+/// Builds the objects of one run. The same plan and run always give the same objects.
+pub fn render(plan: &Plan, run: &Run) -> Rendered {
+    let launch = Launch { plan, run };
+    let Pods { driver, executor, properties } = Pods::of(plan, run);
+    let template = serde_json::to_string(&executor.finish()).expect("a pod has only text keys");
+    let files = [(PROPERTIES_FILE.into(), properties::write(&properties)), (TEMPLATE_FILE.into(), template)];
+    Rendered {
+        config_map: ConfigMap {
+            metadata: launch.metadata(launch.config_map_name()),
+            immutable: Some(true),
+            data: Some(files.into()),
+            binary_data: None,
+        },
+        service: service::headless(launch),
+        claims: mounts::claims(launch),
+        driver: driver.finish(),
+    }
+}
+
+/// Both pods, with the properties that go with them.
+pub struct Pods {
+    pub driver: Draft,
+    pub executor: Draft,
+    properties: TextMap,
+}
+
+impl Pods {
+    pub fn of(plan: &Plan, run: &Run) -> Self {
+        let launch = Launch { plan, run };
+        let mut properties = launch.properties();
+        let executor = executor::template(launch, &mut properties);
+        let mut driver = driver::pod(launch, &properties);
+        extend(&mut driver.metadata.annotations, [(annotation::SPEC_HASH.into(), plan.spec_hash.clone())]);
+        Self { driver, executor, properties }
+    }
+}
+
+/// One run of one plan: what every object is built from.
+#[derive(Clone, Copy)]
+struct Launch<'a> {
+    plan: &'a Plan,
+    run: &'a Run,
+}
+
+impl Launch<'_> {
+    fn config_map_name(self) -> String {
+        suffixed(&self.plan.name, &format!("{}-conf-map", self.run.tag()))
+    }
+
+    fn service_name(self) -> String {
+        suffixed(&self.plan.name, &format!("{}-driver-svc", self.run.tag()))
+    }
+
+    fn metadata(self, name: String) -> ObjectMeta {
+        let labels = [(label::SPARK_APP_ID.into(), self.run.spark_app_id())];
+        ObjectMeta {
+            name: Some(name),
+            namespace: Some(self.plan.namespace.clone()),
+            labels: Some(labels.into()),
+            ..Default::default()
+        }
+    }
+
+    /// The labels by which the operator knows its pods. They win over the author's.
+    fn own_labels(self) -> TextMap {
+        [
+            (label::APP_NAME.into(), self.plan.name.clone()),
+            (label::LAUNCHED.into(), "true".into()),
+            (label::SUBMISSION_ID.into(), self.run.submission_id()),
+            (label::RUN.into(), self.run.number.to_string()),
+        ]
+        .into()
+    }
+
+    /// A reference to the app, which makes it an owner.
+    fn app(self) -> OwnerReference {
+        OwnerReference {
+            api_version: SparkApplication::API_VERSION.into(),
+            kind: SparkApplication::KIND.into(),
+            name: self.plan.name.clone(),
+            uid: self.run.app_uid.clone(),
+            ..Default::default()
+        }
+    }
+
+    /// A reference to the app, which makes it the controlling owner.
+    fn controller(self) -> OwnerReference {
+        OwnerReference { controller: Some(true), block_owner_deletion: Some(true), ..self.app() }
+    }
+
+    /// The app's properties, and those that spark-submit adds.
+    fn properties(self) -> TextMap {
+        let Self { plan, run } = self;
+        let mut properties = plan.conf.texts_under("");
+        properties.retain(|key, _| key.starts_with("spark."));
+        for role in Role::BOTH {
+            properties.remove(&format!("{K8S}.{role}.label.{}", label::MUTATED));
+            properties
+                .extend(self.own_labels().into_iter().map(|(key, value)| (format!("{K8S}.{role}.label.{key}"), value)));
+            properties
+                .insert(format!("{K8S}.{role}.podTemplateContainerName"), plan.role(role).template.spark.name.clone());
+        }
+        let resource_type = match plan.runtime {
+            Runtime::Jvm => "java",
+            Runtime::Python => "python",
+            Runtime::R => "r",
+        };
+        let added = [
+            // Only the prefix counts: a driver in a pod calls this address whatever the rest says.
+            ("spark.master", "k8s://https://kubernetes.default.svc".into()),
+            ("spark.app.id", run.spark_app_id()),
+            ("spark.app.submitTime", run.time.as_millisecond().to_string()),
+            ("spark.submit.deployMode", "cluster".into()),
+            ("spark.driver.host", format!("{}.{}.svc", self.service_name(), plan.namespace)),
+            ("spark.driver.port", plan.ports.rpc.to_string()),
+            ("spark.driver.blockManager.port", plan.ports.block_manager.to_string()),
+            ("spark.kubernetes.namespace", plan.namespace.clone()),
+            ("spark.kubernetes.submitInDriver", "true".into()),
+            ("spark.kubernetes.submission.waitAppCompletion", "false".into()),
+            ("spark.kubernetes.resource.type", resource_type.into()),
+            ("spark.kubernetes.driver.pod.name", plan.driver_pod.clone()),
+            ("spark.kubernetes.executor.podTemplateFile", format!("{TEMPLATE_DIR}/{TEMPLATE_FILE}")),
+        ];
+        properties.extend(added.map(|(key, value)| (key.into(), value)));
+        properties.entry("spark.submit.pyFiles".into()).or_default();
+
+        // Unless the main jar is listed too, tasks on Spark 4 cannot load the job's lambdas.
+        let main_file = plan.spec.main_application_file.as_str();
+        if plan.runtime == Runtime::Jvm && main_file != NO_MAIN_FILE {
+            let jars: Vec<_> = plan.conf.list("spark.jars").chain([main_file]).collect();
+            properties.insert("spark.jars".into(), jars.join(","));
+        }
+        // Ivy's default is under a home folder that Spark's images do not have.
+        if properties.contains_key("spark.jars.packages") {
+            properties.entry("spark.jars.ivy".into()).or_insert_with(|| "/tmp/.ivy2".into());
+        }
+        properties
+    }
+}

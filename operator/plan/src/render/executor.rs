@@ -1,0 +1,35 @@
+//! The pod template from which the driver builds executors.
+
+use hearth_crds::TextMap;
+
+use super::{Launch, fields};
+use crate::{
+    Role,
+    pod::{Draft, extend},
+    version::SparkVersion,
+};
+
+/// Builds the template, and adds the properties without which Spark would overwrite parts of it.
+pub fn template(launch: Launch<'_>, properties: &mut TextMap) -> Draft {
+    let plan = launch.plan;
+    let mut pod = plan.executor.template.clone();
+    // Kueue finds an app's pods by this reference. Spark adds the driver as the controller.
+    pod.metadata.owner_references = Some(vec![launch.app()]);
+    fields::apply(&mut pod, plan, Role::Executor);
+    extend(&mut pod.spark.env, plan.spec.executor.env.clone());
+
+    let mut keep = |key: &str, value: Option<String>| properties.extend(value.map(|value| (key.into(), value)));
+    if plan.version >= SparkVersion(4, 1) {
+        let grace = pod.spec.termination_grace_period_seconds;
+        keep("spark.kubernetes.executor.terminationGracePeriodSeconds", grace.map(|seconds| format!("{seconds}s")));
+    }
+    if plan.version >= SparkVersion(4, 3) {
+        let allowed =
+            pod.spark.security_context.as_ref().and_then(|it| it.allow_privilege_escalation.or(it.privileged));
+        keep("spark.kubernetes.executor.securityContext.allowPrivilegeEscalation", allowed.map(|on| on.to_string()));
+    }
+    if let Some(account) = &pod.spec.service_account_name {
+        properties.entry("spark.kubernetes.authenticate.executor.serviceAccountName".into()).or_insert(account.clone());
+    }
+    pod
+}

@@ -1,0 +1,138 @@
+//! The volumes that spark-submit gives a driver.
+
+use k8s_openapi::api::core::v1::{
+    ConfigMapProjection, ConfigMapVolumeSource, EmptyDirVolumeSource, KeyToPath, PersistentVolumeClaim,
+    PersistentVolumeClaimSpec, ProjectedVolumeSource, SecretVolumeSource, Volume, VolumeProjection,
+    VolumeResourceRequirements,
+};
+
+use super::{CONF_DIR, Launch, PROPERTIES_FILE, TEMPLATE_DIR, TEMPLATE_FILE, fields};
+use crate::{
+    Role,
+    conf::Conf,
+    names::suffixed,
+    pod::{Draft, extend},
+    resolve::{Claim, ConfVolume, LOCAL_DIR},
+    version::SparkVersion,
+};
+
+pub fn driver(pod: &mut Draft, launch: Launch<'_>) {
+    let conf = &launch.plan.conf;
+    for (name, path) in conf.under("spark.kubernetes.driver.secrets.") {
+        pod.mount(secret(&suffixed(&name.replace('.', "-"), "volume"), name), &path.value);
+    }
+    for ConfVolume { volume, mount, .. } in declared(launch) {
+        pod.volume(volume);
+        extend(&mut pod.spark.volume_mounts, [mount]);
+    }
+    hadoop(pod, conf);
+    pod.mount(generated_file("pod-template-volume", launch, TEMPLATE_FILE), TEMPLATE_DIR);
+    local_dirs(pod, launch);
+    pod.mount(conf_dir(launch), CONF_DIR);
+    pod.env("SPARK_CONF_DIR", CONF_DIR);
+}
+
+/// The claims that the driver's volumes ask to have created.
+pub fn claims(launch: Launch<'_>) -> Vec<PersistentVolumeClaim> {
+    let plan = launch.plan;
+    let legacy =
+        plan.version < SparkVersion(4, 0) || plan.conf.is_on("spark.kubernetes.legacy.useReadWriteOnceAccessMode");
+    let claim = |ConfVolume { volume, claim, .. }| {
+        let Claim { storage_class, size, mut labels, annotations } = claim?;
+        let mut metadata = launch.metadata(volume.persistent_volume_claim?.claim_name);
+        labels.extend(metadata.labels.into_iter().flatten());
+        metadata.labels = Some(labels);
+        extend(&mut metadata.annotations, annotations);
+        let spec = PersistentVolumeClaimSpec {
+            access_modes: Some(vec![if legacy { "ReadWriteOnce" } else { "ReadWriteOncePod" }.into()]),
+            storage_class_name: Some(storage_class),
+            resources: Some(VolumeResourceRequirements {
+                requests: Some([("storage".into(), size)].into()),
+                limits: None,
+            }),
+            ..Default::default()
+        };
+        Some(PersistentVolumeClaim { metadata, spec: Some(spec), status: None })
+    };
+    declared(launch).filter_map(claim).collect()
+}
+
+/// The volumes of the driver's properties, where the claim name `OnDemand` stands for one of this run's own.
+fn declared(Launch { plan, run }: Launch<'_>) -> impl Iterator<Item = ConfVolume> {
+    plan.driver.volumes.iter().cloned().enumerate().map(move |(index, mut declared)| {
+        if let Some(source) = &mut declared.volume.persistent_volume_claim {
+            source.claim_name =
+                source.claim_name.replace("OnDemand", &format!("{}-{}-driver-pvc-{index}", plan.name, run.tag()));
+        }
+        declared
+    })
+}
+
+fn hadoop(pod: &mut Draft, conf: &Conf) {
+    if let Some(name) = conf.text("spark.kubernetes.hadoop.configMapName") {
+        pod.mount(config_map("hadoop-properties", name), "/opt/hadoop/conf");
+        pod.env("HADOOP_CONF_DIR", "/opt/hadoop/conf");
+    }
+    if let Some(name) = conf.text("spark.kubernetes.kerberos.krb5.configMapName") {
+        pod.mount(config_map("krb5-file", name), "/etc/krb5.conf").sub_path = Some("krb5.conf".into());
+    }
+    let token = |part: &str| conf.text(&format!("spark.kubernetes.kerberos.tokenSecret.{part}"));
+    if let (Some(name), Some(key)) = (token("name"), token("itemKey")) {
+        pod.mount(secret("hadoop-secret", name), "/mnt/secrets/hadoop-credentials");
+        pod.env("HADOOP_TOKEN_FILE_LOCATION", format!("/mnt/secrets/hadoop-credentials/{key}"));
+    }
+}
+
+fn local_dirs(pod: &mut Draft, Launch { plan, run }: Launch<'_>) {
+    let mounts = pod.spark.volume_mounts.iter().flatten().chain(fields::mounts(pod, plan, Role::Driver));
+    let mut dirs: Vec<_> = mounts.filter(|it| it.name.starts_with(LOCAL_DIR)).map(|it| it.mount_path.clone()).collect();
+    if dirs.is_empty() {
+        dirs = plan.conf.list("spark.local.dir").map(Into::into).collect();
+        if dirs.is_empty() {
+            dirs.push(format!("/var/data/spark-{}", run.id("scratch")));
+        }
+        let medium = plan.conf.is_on("spark.kubernetes.local.dirs.tmpfs").then(|| "Memory".into());
+        for (dir, number) in dirs.iter().zip(1..) {
+            let empty_dir = Some(EmptyDirVolumeSource { medium: medium.clone(), ..Default::default() });
+            pod.mount(Volume { name: format!("{LOCAL_DIR}{number}"), empty_dir, ..Default::default() }, dir);
+        }
+    }
+    pod.env("SPARK_LOCAL_DIRS", dirs.join(","));
+}
+
+/// The generated properties, laid over the files of `sparkConfigMap` if there is one.
+fn conf_dir(launch: Launch<'_>) -> Volume {
+    const NAME: &str = "spark-conf-volume-driver";
+    let Some(authors) = &launch.plan.spec.spark_config_map else {
+        return generated_file(NAME, launch, PROPERTIES_FILE);
+    };
+    let sources =
+        [(authors.clone(), None), (launch.config_map_name(), Some(only(PROPERTIES_FILE)))].map(|(name, items)| {
+            VolumeProjection {
+                config_map: Some(ConfigMapProjection { name, items, optional: None }),
+                ..Default::default()
+            }
+        });
+    let projected = ProjectedVolumeSource { sources: Some(sources.into()), ..Default::default() };
+    Volume { name: NAME.into(), projected: Some(projected), ..Default::default() }
+}
+
+fn generated_file(volume: &str, launch: Launch<'_>, file: &str) -> Volume {
+    let source =
+        ConfigMapVolumeSource { name: launch.config_map_name(), items: Some(only(file)), ..Default::default() };
+    Volume { name: volume.into(), config_map: Some(source), ..Default::default() }
+}
+
+fn only(file: &str) -> Vec<KeyToPath> {
+    vec![KeyToPath { key: file.into(), path: file.into(), ..Default::default() }]
+}
+
+pub fn config_map(volume: &str, name: &str) -> Volume {
+    let source = ConfigMapVolumeSource { name: name.into(), ..Default::default() };
+    Volume { name: volume.into(), config_map: Some(source), ..Default::default() }
+}
+
+fn secret(volume: &str, name: &str) -> Volume {
+    let source = SecretVolumeSource { secret_name: Some(name.into()), ..Default::default() };
+    Volume { name: volume.into(), secret: Some(source), ..Default::default() }
+}

@@ -1,0 +1,178 @@
+//! Merges all that sets a Spark property into one [`Conf`]. The order of the lines is the order of precedence.
+
+use hearth_crds::{
+    TextMap,
+    application::{DynamicAllocation, PythonVersion, SparkApplicationSpec},
+};
+
+use super::{limits, volumes};
+use crate::{
+    App, Finding, Role,
+    conf::{Conf, K8S},
+};
+
+pub fn merge(app: App<'_>, spec: &SparkApplicationSpec, file_conf: &TextMap, warnings: &mut Vec<Finding>) -> Conf {
+    let mut conf = Conf::default();
+    for (key, value) in file_conf {
+        let field = format!("spec.sparkConfigMap[spark-defaults.conf][{key}]");
+        // The file is often shared with other ways of running Spark, so a key that an app may not set is skipped.
+        match limits::denial(key, value, app.namespace) {
+            Some(reason) => warnings.push(Finding::new(field, format!("has no effect: {reason}"))),
+            None => conf.set(key, value, field),
+        }
+    }
+    below_spark_conf(&mut conf, spec);
+    conf.set_all("", &spec.spark_conf, "spec.sparkConf");
+    conf.set_all("spark.hadoop.", &spec.hadoop_conf, "spec.hadoopConf");
+    conf.set("spark.app.name", app.name, "metadata.name");
+    dependencies(&mut conf, spec);
+    for role in Role::BOTH {
+        app_labels(&mut conf, app, role);
+        role_fields(&mut conf, spec, role, warnings);
+        volumes::declare_local_dirs(&mut conf, spec, role);
+    }
+    conf.set_all("spark.kubernetes.node.selector.", &spec.node_selector, "spec.nodeSelector");
+    if let Some(allocation) = spec.dynamic_allocation.as_ref().filter(|allocation| allocation.enabled == Some(true)) {
+        dynamic_allocation(&mut conf, allocation);
+    }
+    conf
+}
+
+fn below_spark_conf(conf: &mut Conf, spec: &SparkApplicationSpec) {
+    let python = spec.python_version.map(|version| if version == PythonVersion::Two { 2 } else { 3 });
+    conf.set_some("spark.kubernetes.container.image", spec.image.as_ref(), "spec.image");
+    conf.set_some(
+        "spark.kubernetes.container.image.pullPolicy",
+        spec.image_pull_policy.as_ref(),
+        "spec.imagePullPolicy",
+    );
+    conf.set_some(
+        "spark.kubernetes.container.image.pullSecrets",
+        joined(&spec.image_pull_secrets),
+        "spec.imagePullSecrets",
+    );
+    conf.set_some("spark.kubernetes.pyspark.pythonVersion", python, "spec.pythonVersion");
+    conf.set_some(
+        "spark.kubernetes.memoryOverheadFactor",
+        spec.memory_overhead_factor.as_ref(),
+        "spec.memoryOverheadFactor",
+    );
+}
+
+fn dependencies(conf: &mut Conf, spec: &SparkApplicationSpec) {
+    let deps = &spec.deps;
+    for (key, list, field) in [
+        ("spark.jars", &deps.jars, "jars"),
+        ("spark.files", &deps.files, "files"),
+        ("spark.submit.pyFiles", &deps.py_files, "pyFiles"),
+        ("spark.archives", &deps.archives, "archives"),
+        ("spark.jars.packages", &deps.packages, "packages"),
+        ("spark.jars.excludes", &deps.exclude_packages, "excludePackages"),
+        ("spark.jars.repositories", &deps.repositories, "repositories"),
+    ] {
+        conf.set_some(key, joined(list), format!("spec.deps.{field}"));
+    }
+}
+
+fn app_labels(conf: &mut Conf, app: App<'_>, role: Role) {
+    // With Kueue's labels on the pods, Kueue would queue them a second time.
+    let mut labels = app.labels.clone();
+    labels.retain(|key, _| !key.starts_with("kueue.x-k8s.io/"));
+    conf.set_all(&format!("{K8S}.{role}.label."), &labels, "metadata.labels");
+}
+
+fn role_fields(conf: &mut Conf, app: &SparkApplicationSpec, role: Role, warnings: &mut Vec<Finding>) {
+    let spec = role.spec(app);
+    let at = |field: &str| format!("spec.{role}.{field}");
+    let text = |number: Option<i32>| number.map(|number| number.to_string());
+
+    conf.set_some(format!("{K8S}.{role}.container.image"), app.image.as_ref(), "spec.image");
+    for (key, value, field) in [
+        (format!("spark.{role}.cores"), &text(spec.cores), "cores"),
+        (format!("spark.{role}.memory"), &spec.memory, "memory"),
+        (format!("spark.{role}.memoryOverhead"), &spec.memory_overhead, "memoryOverhead"),
+        (format!("spark.{role}.extraJavaOptions"), &spec.java_options, "javaOptions"),
+        (format!("spark.{role}.instances"), &text(spec.instances), "instances"),
+        (format!("{K8S}.{role}.request.cores"), &spec.core_request, "coreRequest"),
+        (format!("{K8S}.{role}.limit.cores"), &spec.core_limit, "coreLimit"),
+        (format!("{K8S}.{role}.container.image"), &spec.image, "image"),
+        (format!("{K8S}.{role}.pod.name"), &spec.pod_name, "podName"),
+        (format!("{K8S}.{role}.master"), &spec.kubernetes_master, "kubernetesMaster"),
+        (format!("{K8S}.authenticate.{role}.serviceAccountName"), &spec.service_account, "serviceAccount"),
+    ] {
+        // Charts often render an unset value as "".
+        conf.set_some(key, value.as_ref().filter(|value| !value.is_empty()), at(field));
+    }
+    conf.set_some(format!("{K8S}.{role}.deleteOnTermination"), spec.delete_on_termination, at("deleteOnTermination"));
+    conf.set_all(&format!("{K8S}.{role}.label."), &spec.labels, &at("labels"));
+    conf.set_all(&format!("{K8S}.{role}.annotation."), &spec.annotations, &at("annotations"));
+    conf.set_all(&format!("{K8S}.{role}.service.label."), &spec.service_labels, &at("serviceLabels"));
+    conf.set_all(&format!("{K8S}.{role}.service.annotation."), &spec.service_annotations, &at("serviceAnnotations"));
+
+    for (name, source) in &spec.env_secret_key_refs {
+        let value = format!("{}:{}", source.name, source.key);
+        conf.set(format!("{K8S}.{role}.secretKeyRef.{name}"), value, at(&format!("envSecretKeyRefs[{name}]")));
+    }
+    for (index, secret) in spec.secrets.iter().enumerate() {
+        let field = at(&format!("secrets[{index}]"));
+        conf.set(format!("{K8S}.{role}.secrets.{}", secret.name), &secret.path, &field);
+        let (variable, file) = match secret.secret_type.as_str() {
+            "GCPServiceAccount" => ("GOOGLE_APPLICATION_CREDENTIALS", "key.json"),
+            "HadoopDelegationToken" => ("HADOOP_TOKEN_FILE_LOCATION", "hadoop.token"),
+            "Generic" => continue,
+            other => {
+                let message = format!(
+                    "{other:?} is taken as Generic; the others are GCPServiceAccount and HadoopDelegationToken"
+                );
+                warnings.push(Finding::new(format!("{field}.secretType"), message));
+                continue;
+            }
+        };
+        conf.set(
+            format!("{}{variable}", role.env_prefix()),
+            format!("{}/{file}", secret.path.trim_end_matches('/')),
+            field,
+        );
+    }
+    conf.set_all(role.env_prefix(), &spec.env_vars, &at("envVars"));
+
+    // Spark lets a property win over an executor's template, so a field that must win over both becomes one too.
+    for (key, value) in &spec.node_selector {
+        let property = format!("{K8S}.{role}.node.selector.{key}");
+        if conf.get(&property).or(conf.get(&format!("{K8S}.node.selector.{key}"))).is_some() {
+            conf.set(property, value, at(&format!("nodeSelector[{key}]")));
+        }
+    }
+    let property = format!("{K8S}.{role}.scheduler.name");
+    if conf.get(&property).or(conf.get("spark.kubernetes.scheduler.name")).is_some() {
+        conf.set_some(property, app.batch_scheduler.as_ref().or(spec.scheduler_name.as_ref()), at("schedulerName"));
+    }
+}
+
+fn dynamic_allocation(conf: &mut Conf, allocation: &DynamicAllocation) {
+    let mut set = |key: &str, value: Option<String>, field: &str| {
+        conf.set_some(format!("spark.dynamicAllocation.{key}"), value, format!("spec.dynamicAllocation.{field}"));
+    };
+    set("enabled", Some("true".into()), "enabled");
+    set(
+        "shuffleTracking.enabled",
+        allocation.shuffle_tracking_enabled.map(|on| on.to_string()),
+        "shuffleTrackingEnabled",
+    );
+    set(
+        "shuffleTracking.timeout",
+        allocation.shuffle_tracking_timeout.map(|ms| ms.to_string()),
+        "shuffleTrackingTimeout",
+    );
+    for (name, count) in [
+        ("initialExecutors", allocation.initial_executors),
+        ("minExecutors", allocation.min_executors),
+        ("maxExecutors", allocation.max_executors),
+    ] {
+        set(name, count.map(|count| count.to_string()), name);
+    }
+}
+
+fn joined(list: &[String]) -> Option<String> {
+    (!list.is_empty()).then(|| list.join(","))
+}

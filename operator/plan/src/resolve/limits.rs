@@ -1,0 +1,221 @@
+//! What an app may not ask for, and what has no effect.
+
+use hearth_crds::application::{Language, Mode, SparkApplicationSpec};
+
+use crate::{
+    App, Finding, Role,
+    conf::{Conf, K8S, Property},
+    finding::{Result, refuse},
+    plan::Runtime,
+    syntax::{check_key, check_label, is_dns_label, is_label_value, is_object_name},
+    version::SparkVersion,
+};
+
+/// Stands for the main file when the main class is part of Spark.
+pub const NO_MAIN_FILE: &str = "spark-internal";
+
+pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>) -> Result<SparkVersion> {
+    if !is_dns_label(app.name) || app.name.starts_with(|c: char| c.is_ascii_digit()) {
+        refuse!(
+            "metadata.name",
+            "{:?} cannot name the job's Services; use at most 63 lower-case letters, digits and '-', starting with a letter",
+            app.name
+        );
+    }
+    if spec.mode == Some(Mode::Client) {
+        refuse!("spec.mode", "client mode runs the driver inside the submitter, and Hearth has no JVM; write cluster");
+    }
+    if spec.main_application_file != NO_MAIN_FILE {
+        check_reachable("spec.mainApplicationFile", &spec.main_application_file)?;
+    }
+    for (key, value) in &spec.spark_conf {
+        if let Some(reason) = denial(key, value, app.namespace) {
+            refuse!(format!("spec.sparkConf[{key}]"), "an app may not set this property: {reason}");
+        }
+        if !key.starts_with("spark.") {
+            let message =
+                "Spark ignores a property that does not start with spark.; Hadoop's belong in spec.hadoopConf";
+            warnings.push(Finding::new(format!("spec.sparkConf[{key}]"), message));
+        }
+    }
+    for role in Role::BOTH {
+        if !spec.node_selector.is_empty() && !role.spec(spec).node_selector.is_empty() {
+            refuse!(format!("spec.{role}.nodeSelector"), "spec.nodeSelector is set too; keep one of the two");
+        }
+    }
+    warn_of_idle_fields(spec, warnings);
+
+    let version = &spec.spark_version;
+    match SparkVersion::parse(version).filter(|_| is_label_value(version)) {
+        Some(parsed) if parsed >= SparkVersion(3, 0) => Ok(parsed),
+        Some(_) => {
+            refuse!("spec.sparkVersion", "Spark {version} has no pod templates; use an image of Spark 3.0 or newer")
+        }
+        None => {
+            refuse!("spec.sparkVersion", "{version:?} is not a version; write that of the image's Spark, such as 4.0.4")
+        }
+    }
+}
+
+fn warn_of_idle_fields(spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>) {
+    let declared = match spec.language {
+        Language::Java | Language::Scala => Runtime::Jvm,
+        Language::Python => Runtime::Python,
+        Language::R => Runtime::R,
+    };
+    let runtime = Runtime::of(&spec.main_application_file);
+    let idle_allocation = spec.dynamic_allocation.as_ref().is_some_and(|it| {
+        it.enabled.is_none() && it.min_executors.or(it.max_executors).or(it.initial_executors).is_some()
+    });
+    for (applies, field, message) in [
+        (spec.failure_retries.is_some(), "failureRetries", "has no effect; use spec.restartPolicy.onFailureRetries"),
+        (
+            spec.retry_interval.is_some(),
+            "retryInterval",
+            "has no effect; use spec.restartPolicy.onFailureRetryInterval",
+        ),
+        (
+            declared != runtime,
+            "type",
+            "does not fit the ending of spec.mainApplicationFile, which is what Spark goes by",
+        ),
+        (runtime != Runtime::Jvm && spec.main_class.is_some(), "mainClass", "has no effect on a script; remove it"),
+        (idle_allocation, "dynamicAllocation", "has no effect without enabled: true"),
+    ] {
+        if applies {
+            warnings.push(Finding::new(format!("spec.{field}"), message));
+        }
+    }
+}
+
+/// Why an app may not set this property, if it may not.
+pub fn denial(key: &str, value: &str, namespace: &str) -> Option<&'static str> {
+    if key == "spark.master" {
+        return Some("the job runs on the cluster that holds it; remove it");
+    }
+    let key = key.strip_prefix("spark.kubernetes.")?;
+    let without_role = key.replace("driver.", "").replace("executor.", "");
+    Some(match without_role.as_str() {
+        "namespace" if value != namespace => "a job runs in the namespace of its SparkApplication; remove it",
+        "master" => "use spec.driver.kubernetesMaster",
+        "container.image" => "use spec.image, spec.driver.image or spec.executor.image",
+        "authenticate.serviceAccountName" => "use spec.driver.serviceAccount or spec.executor.serviceAccount",
+        "authenticate.oauthToken" | "authenticate.oauthTokenFile" => {
+            "the driver acts as spec.driver.serviceAccount; remove it"
+        }
+        _ => return None,
+    })
+}
+
+/// Properties that spark-submit acts on with its own disk or JVM, and what to do in their place.
+const NEEDS_A_SUBMITTER: [(&str, &str); 9] = [
+    ("driver.podTemplateFile", "use spec.driver.template, or spec.hearth.driverTemplateFrom for a ConfigMap"),
+    ("executor.podTemplateFile", "use spec.executor.template, or spec.hearth.executorTemplateFrom for a ConfigMap"),
+    ("driver.pod.featureSteps", "use spec.driver.template, or spec.batchScheduler for Volcano"),
+    ("driver.pod.excludedFeatureSteps", "use spec.driver.template to shape the pod"),
+    ("scheduler.volcano.podGroupTemplateFile", "use spec.batchScheduler and spec.batchSchedulerOptions"),
+    ("kerberos.krb5.path", "put the file in a ConfigMap and set spark.kubernetes.kerberos.krb5.configMapName"),
+    (
+        "authenticate.driver.caCertFile",
+        "mount a Secret and set spark.kubernetes.authenticate.driver.mounted.caCertFile",
+    ),
+    (
+        "authenticate.driver.clientKeyFile",
+        "mount a Secret and set spark.kubernetes.authenticate.driver.mounted.clientKeyFile",
+    ),
+    (
+        "authenticate.driver.clientCertFile",
+        "mount a Secret and set spark.kubernetes.authenticate.driver.mounted.clientCertFile",
+    ),
+];
+
+const FILE_LISTS: [&str; 4] = ["spark.jars", "spark.files", "spark.submit.pyFiles", "spark.archives"];
+
+pub fn check_conf(conf: &Conf, warnings: &mut Vec<Finding>) -> Result<()> {
+    if let Some((key, property)) = conf.under("").find(|(key, _)| key.contains(|c: char| c == '=' || c.is_whitespace()))
+    {
+        refuse!(&property.field, "{key:?} is not a property's name; take out its spaces and any '='");
+    }
+    for (key, mend) in NEEDS_A_SUBMITTER {
+        if let Some(property) = conf.get(&format!("{K8S}.{key}")).filter(|property| !property.value.is_empty()) {
+            refuse!(&property.field, "needs the disk or the JVM of a submitter, and Hearth has neither; {mend}");
+        }
+    }
+    if let Some(property) = conf.get("spark.kubernetes.file.upload.path") {
+        warnings.push(Finding::new(&property.field, "has no effect, because Hearth uploads no files; remove it"));
+    }
+    for key in FILE_LISTS {
+        if let Some(property) = conf.get(key) {
+            conf.list(key).try_for_each(|file| check_reachable(&property.field, file))?;
+        }
+    }
+    if let Some(Property { value, field }) = conf.get("spark.kubernetes.driver.pod.name")
+        && !is_object_name(value)
+    {
+        refuse!(field, "{value:?} is not a pod name; use lower-case letters, digits, '-' and '.'");
+    }
+    if let Some(Property { value, field }) = conf.get("spark.kubernetes.container.image.pullPolicy")
+        && !["Always", "IfNotPresent", "Never"].contains(&value.as_str())
+    {
+        refuse!(field, "{value:?} is not a pull policy; write Always, IfNotPresent or Never");
+    }
+    check_kerberos(conf)?;
+    check_metadata(conf)
+}
+
+fn check_reachable(field: &str, file: &str) -> Result<()> {
+    let scheme = file.split_once(':').map(|(scheme, _)| scheme).filter(|scheme| {
+        scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    });
+    if scheme.is_none_or(|scheme| scheme.eq_ignore_ascii_case("file")) {
+        let path = file.trim_start_matches("file:").trim_start_matches('/');
+        refuse!(
+            field,
+            "{file:?} is a file on the submitter's disk, and Hearth has none; write local:///{path} for a file in the image, or a URL such as https:// or s3a://"
+        );
+    }
+    Ok(())
+}
+
+fn check_kerberos(conf: &Conf) -> Result<()> {
+    if let Some(keytab) = conf.get("spark.kerberos.keytab").filter(|keytab| !keytab.value.starts_with("local:")) {
+        refuse!(
+            &keytab.field,
+            "is a file on the submitter's disk, and Hearth has none; mount it with spec.driver.secrets and write local:///path"
+        );
+    }
+    for [one, other] in [
+        ["spark.kerberos.keytab", "spark.kerberos.principal"],
+        ["spark.kubernetes.kerberos.tokenSecret.name", "spark.kubernetes.kerberos.tokenSecret.itemKey"],
+    ] {
+        if let (Some(property), None) | (None, Some(property)) = (conf.get(one), conf.get(other)) {
+            refuse!(&property.field, "set both {one} and {other}, or neither");
+        }
+    }
+    Ok(())
+}
+
+fn check_metadata(conf: &Conf) -> Result<()> {
+    for owner in ["driver", "executor", "driver.service"] {
+        for (key, Property { value, field }) in conf.under(&format!("{K8S}.{owner}.label.")) {
+            check_label(field, key, value)?;
+            if ["spark-app-selector", "spark-role", "spark-exec-id"].contains(&key) {
+                refuse!(field, "Spark keeps the label {key} for itself; use another key");
+            }
+        }
+        conf.under(&format!("{K8S}.{owner}.annotation."))
+            .try_for_each(|(key, property)| check_key(&property.field, key))?;
+    }
+    for prefix in ["node.selector", "driver.node.selector", "executor.node.selector"] {
+        conf.under(&format!("{K8S}.{prefix}.")).try_for_each(|(key, it)| check_label(&it.field, key, &it.value))?;
+    }
+    for role in Role::BOTH {
+        for (_, Property { value, field }) in conf.under(&format!("{K8S}.{role}.secretKeyRef.")) {
+            if value.split(':').count() != 2 {
+                refuse!(field, "{value:?} does not name a key of a Secret; write name:key");
+            }
+        }
+    }
+    Ok(())
+}

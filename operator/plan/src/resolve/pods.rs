@@ -1,0 +1,132 @@
+//! Checks on the finished pods, whichever field, property or template each part came from.
+
+use std::collections::BTreeSet;
+
+use hearth_crds::names::{DRIVER_ACCOUNT, OPERATOR};
+
+use crate::{
+    Finding, Plan, Role, Run,
+    conf::K8S,
+    finding::{Result, refuse},
+    pod::Draft,
+    render::{CONF_DIR, Pods},
+    syntax::{check_key, check_label, check_quantity, is_dns_label, is_object_name},
+};
+
+/// Returns the warnings.
+pub fn check(plan: &Plan) -> Result<Vec<Finding>> {
+    let pods = Pods::of(plan, &Run::example());
+    let mut warnings = Vec::new();
+    for (role, pod) in [(Role::Driver, &pods.driver), (Role::Executor, &pods.executor)] {
+        check_account(plan, role, pod, &mut warnings)?;
+        check_metadata(role, pod)?;
+        check_containers(role, pod)?;
+        check_mounts(plan, role, pod, &mut warnings)?;
+    }
+    Ok(warnings)
+}
+
+fn check_account(plan: &Plan, role: Role, pod: &Draft, warnings: &mut Vec<Finding>) -> Result<()> {
+    let property = plan.conf.text(&format!("{K8S}.authenticate.{role}.serviceAccountName"));
+    let accounts = [property, pod.spec.service_account_name.as_deref(), pod.spec.service_account.as_deref()];
+    let field = format!("spec.{role}.serviceAccount");
+    if let Some(account) = accounts.iter().flatten().find(|account| !account.is_empty() && !is_object_name(account)) {
+        refuse!(field, "{account:?} is not an account's name; use lower-case letters, digits, '-' and '.'");
+    }
+    if accounts.contains(&Some(OPERATOR)) {
+        refuse!(field, "a job may not run as {OPERATOR}, which is the operator's own account; write {DRIVER_ACCOUNT}");
+    }
+    if role == Role::Driver && accounts.iter().all(Option::is_none) {
+        let message = format!(
+            "is not set, and the account default seldom has the right to start executors; write {DRIVER_ACCOUNT}"
+        );
+        warnings.push(Finding::new(field, message));
+    }
+    Ok(())
+}
+
+fn check_metadata(role: Role, pod: &Draft) -> Result<()> {
+    let field = |name: &str| format!("spec.{role}.{name}");
+    for (name, labels) in
+        [("template.metadata.labels", &pod.metadata.labels), ("nodeSelector", &pod.spec.node_selector)]
+    {
+        labels.iter().flatten().try_for_each(|(key, value)| check_label(&field(name), key, value))?;
+    }
+    pod.metadata
+        .annotations
+        .iter()
+        .flatten()
+        .try_for_each(|(key, _)| check_key(&field("template.metadata.annotations"), key))
+}
+
+fn check_containers(role: Role, pod: &Draft) -> Result<()> {
+    let field = format!("spec.{role}");
+    let mut names = BTreeSet::new();
+    for container in pod.containers() {
+        let name = &container.name;
+        if !is_dns_label(name) || !names.insert(name) {
+            refuse!(
+                field,
+                "the container name {name:?} is invalid or taken; give each container its own, of lower-case letters, digits and '-'"
+            );
+        }
+        if container.image.is_none() {
+            refuse!(field, "the container {name} has no image; give it one");
+        }
+        let resources = container.resources.iter().flat_map(|resources| [&resources.requests, &resources.limits]);
+        for (resource, quantity) in resources.flatten().flatten() {
+            check_quantity(&format!("{field}: {resource} of the container {name}"), &quantity.0)?;
+        }
+    }
+    let mut ports = BTreeSet::new();
+    for name in pod.spark.ports.iter().flatten().filter_map(|port| port.name.as_ref()) {
+        if !is_dns_label(name)
+            || name.len() > 15
+            || !ports.insert(name)
+            || role == Role::Executor && name == "blockmanager"
+        {
+            refuse!(
+                format!("{field}.ports"),
+                "the port name {name:?} is invalid or taken; give each port its own, of at most 15 lower-case letters, digits and '-'"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn check_mounts(plan: &Plan, role: Role, pod: &Draft, warnings: &mut Vec<Finding>) -> Result<()> {
+    let declared = |name: &str| pod.has_volume(name) || plan.role(role).volumes.iter().any(|it| it.volume.name == name);
+    for (index, mount) in role.spec(&plan.spec).volume_mounts.iter().enumerate() {
+        if !declared(&mount.name) {
+            let message = format!("has no effect, because spec.volumes has no volume {:?}; add it there", mount.name);
+            warnings.push(Finding::new(format!("spec.{role}.volumeMounts[{index}]"), message));
+        }
+    }
+    for container in pod.containers() {
+        let mut paths = BTreeSet::new();
+        for mount in container.volume_mounts.iter().flatten() {
+            let (field, path) = (format!("spec.{role}"), mount.mount_path.trim_end_matches('/'));
+            // Spark adds the executors' Secret volumes after it has read the template.
+            let is_secret = mount
+                .name
+                .strip_suffix("-volume")
+                .is_some_and(|name| plan.conf.get(&format!("{K8S}.{role}.secrets.{name}")).is_some());
+            if !declared(&mount.name) && !is_secret {
+                refuse!(
+                    field,
+                    "the container {} mounts {:?}, which is not a volume; add it to spec.volumes",
+                    container.name,
+                    mount.name
+                );
+            }
+            let taken = !paths.insert(path);
+            if path == CONF_DIR && container.name == pod.spark.name && (taken || role == Role::Executor) {
+                refuse!(field, "Spark mounts its own files at {CONF_DIR}; put yours there with spec.sparkConfigMap");
+            }
+            if taken {
+                refuse!(field, "the container {} has two mounts at {path}; keep one of the two", container.name);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! What an app keeps in ConfigMaps: `spark-defaults.conf` and pod templates.
+
+use std::collections::BTreeSet;
+
+use hearth_crds::{TextMap, application::NameKey};
+use serde_json::{Value, json};
+
+use super::Job;
+use crate::{
+    Finding, Inputs, Role,
+    conf::K8S,
+    decode::drop_nulls,
+    finding::{Result, refuse},
+    pod::Draft,
+    properties,
+    syntax::is_object_name,
+};
+
+/// The ConfigMaps of the app's namespace that [`resolve`](crate::resolve) reads.
+pub fn config_maps_needed(spec: &Value) -> BTreeSet<&str> {
+    let own = &spec["hearth"];
+    [&spec["sparkConfigMap"], &own["driverTemplateFrom"]["name"], &own["executorTemplateFrom"]["name"]]
+        .into_iter()
+        .filter_map(Value::as_str)
+        // The name goes into a URL, where one such as `../secrets/x` would be read as a path.
+        .filter(|name| is_object_name(name))
+        .collect()
+}
+
+/// The properties in the app's `spark-defaults.conf`. Spark skips that file once it is given another.
+pub fn spark_defaults(spec: &Value, inputs: &Inputs, warnings: &mut Vec<Finding>) -> Result<TextMap> {
+    const FIELD: &str = "spec.sparkConfigMap";
+    let Some(name) = spec["sparkConfigMap"].as_str() else { return Ok(TextMap::new()) };
+    let Some(files) = inputs.config_maps.get(name) else {
+        let message = format!(
+            "there is no ConfigMap {name:?} yet; the driver waits for it, and a spark-defaults.conf in it counts only if it exists before the run starts"
+        );
+        warnings.push(Finding::new(FIELD, message));
+        return Ok(TextMap::new());
+    };
+    let text = files.get("spark-defaults.conf").map_or("", String::as_str);
+    let mut conf =
+        properties::read(text).map_err(|problem| Finding::new(FIELD, format!("in spark-defaults.conf, {problem}")))?;
+    conf.retain(|key, _| key.starts_with("spark."));
+    conf.values_mut().for_each(|value| *value = properties::as_loaded(value).into());
+    Ok(conf)
+}
+
+/// The pod that a role starts from.
+pub fn template(job: Job<'_>, role: Role, inputs: &Inputs, warnings: &mut Vec<Finding>) -> Result<Draft> {
+    let (inline_field, stored_field) = (format!("spec.{role}.template"), format!("spec.hearth.{role}TemplateFrom"));
+    let stored = job.spec.hearth.as_ref().and_then(|own| match role {
+        Role::Driver => own.driver_template_from.as_ref(),
+        Role::Executor => own.executor_template_from.as_ref(),
+    });
+    let (template, field) = match (&role.spec(job.spec).template, stored) {
+        (Some(_), Some(_)) => refuse!(stored_field, "{inline_field} is set too; keep one of the two"),
+        (None, Some(source)) => (read_template(source, inputs, &stored_field)?, stored_field),
+        (inline, None) => (inline.clone().unwrap_or_else(|| json!({})), inline_field),
+    };
+    let container = job.conf.text(&format!("{K8S}.{role}.podTemplateContainerName")).unwrap_or(role.container());
+    let draft = Draft::from_template(&template, &field, role, container)?;
+    let note = "Hearth does not know this pod field, and passes it on as it is; check its spelling and its indentation";
+    warnings.extend(draft.unknown.iter().map(|unknown| Finding::new(&unknown.field, note)));
+    Ok(draft)
+}
+
+fn read_template(NameKey { name, key }: &NameKey, inputs: &Inputs, field: &str) -> Result<Value> {
+    let Some(files) = inputs.config_maps.get(name) else {
+        refuse!(field, "there is no ConfigMap {name:?} in the app's namespace; create it first");
+    };
+    let Some(text) = files.get(key) else {
+        refuse!(field, "the ConfigMap {name} has no key {key:?}; use one of {:?}", files.keys());
+    };
+    match crate::yaml::parse(text) {
+        Ok(mut template) => {
+            drop_nulls(&mut template);
+            Ok(template)
+        }
+        Err(problem) => refuse!(field, "the key {key} of the ConfigMap {name} is not YAML or JSON: {problem}"),
+    }
+}

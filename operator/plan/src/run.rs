@@ -1,0 +1,41 @@
+use k8s_openapi::jiff::Timestamp;
+use sha2::{Digest, Sha256};
+use uuid::{Builder, Uuid};
+
+/// One run of an app. Its ids derive from the app's UID and the run's number, so a repeated step repeats them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    /// The app's UID.
+    pub app_uid: String,
+    /// Counts from 1, and is never reset.
+    pub number: i64,
+    /// When the run was submitted.
+    pub time: Timestamp,
+}
+
+impl Run {
+    /// A first run of an app that is not stored anywhere.
+    pub fn example() -> Self {
+        Self { app_uid: Uuid::nil().to_string(), number: 1, time: Timestamp::UNIX_EPOCH }
+    }
+
+    /// The value of `status.submissionID`.
+    pub fn submission_id(&self) -> String {
+        self.id("submission").to_string()
+    }
+
+    /// The value of `spark.app.id`.
+    pub fn spark_app_id(&self) -> String {
+        format!("spark-{}", self.id("spark").simple())
+    }
+
+    /// What tells this run's objects from those of another.
+    pub(crate) fn tag(&self) -> String {
+        self.id("tag").simple().to_string()[..16].into()
+    }
+
+    pub(crate) fn id(&self, purpose: &str) -> Uuid {
+        let digest = Sha256::digest(format!("{purpose}/{}/{}", self.app_uid, self.number));
+        Builder::from_random_bytes(std::array::from_fn(|index| digest[index])).into_uuid()
+    }
+}

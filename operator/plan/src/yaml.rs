@@ -1,0 +1,23 @@
+//! YAML, read as kubectl reads it. The one place that knows which parser does that.
+
+use serde_json::Value;
+
+/// One document, as JSON.
+pub fn parse(text: &str) -> Result<Value, String> {
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| error.to_string())
+}
+
+/// Every document of a file that is not empty, as JSON.
+pub fn parse_all(text: &str) -> Result<Vec<Value>, String> {
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| error.to_string())
+}
+
+fn options() -> serde_saphyr::Options {
+    // Kubernetes reads `defaultMode: 0644` as octal. A snippet of the text would not fit in a status line.
+    serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false }
+}
+
+/// One document.
+pub fn write(value: &impl serde::Serialize) -> String {
+    serde_saphyr::to_string(value).expect("Hearth's types have only text keys")
+}

@@ -1,0 +1,98 @@
+//! The crate as its callers see it, in one program so that there is one to link.
+
+#![expect(clippy::unwrap_used)]
+
+mod pods;
+mod refusals;
+
+use hearth_crds::TextMap;
+use hearth_plan::{App, Finding, Inputs, Plan, Run, render, resolve};
+use serde_json::{Value, json};
+
+/// A small JVM job with `changes` merged in.
+fn spec(changes: &Value) -> Value {
+    let mut spec = json!({
+        "type": "Scala",
+        "sparkVersion": "4.0.4",
+        "image": "spark:4",
+        "mainClass": "Main",
+        "mainApplicationFile": "local:///job.jar",
+        "driver": {"serviceAccount": "spark"},
+        "executor": {},
+    });
+    json_patch::merge(&mut spec, changes);
+    spec
+}
+
+/// What a test varies beside the spec.
+#[derive(Default)]
+struct Given {
+    name: Option<String>,
+    labels: TextMap,
+    inputs: Inputs,
+}
+
+impl Given {
+    fn config_map(name: &str, key: &str, text: &str) -> Self {
+        Self {
+            inputs: Inputs { config_maps: [(name.into(), [(key.into(), text.into())].into())].into() },
+            ..Self::default()
+        }
+    }
+
+    fn resolve(&self, changes: &Value) -> Result<Plan, Finding> {
+        let name = self.name.as_deref().unwrap_or("pi");
+        resolve(App { name, namespace: "etl", labels: &self.labels, spec: &spec(changes) }, &self.inputs)
+    }
+
+    fn render(&self, changes: &Value) -> Objects {
+        Objects::of(&self.resolve(changes).unwrap())
+    }
+}
+
+fn rendered(changes: &Value) -> Objects {
+    Given::default().render(changes)
+}
+
+/// The objects of a first run, as JSON.
+struct Objects {
+    driver: Value,
+    executor: Value,
+    service: Value,
+    claims: Value,
+    properties: TextMap,
+}
+
+impl Objects {
+    fn of(plan: &Plan) -> Self {
+        let objects = render(plan, &Run::example());
+        let files = objects.config_map.data.unwrap();
+        Self {
+            driver: json!(objects.driver),
+            executor: serde_json::from_str(&files["pod-spec-template.yml"]).unwrap(),
+            service: json!(objects.service),
+            claims: json!(objects.claims),
+            properties: hearth_plan::properties::read(&files["spark.properties"]).unwrap(),
+        }
+    }
+
+    fn pods(&self) -> [&Value; 2] {
+        [&self.driver, &self.executor]
+    }
+}
+
+/// The Spark container of a pod.
+fn spark(pod: &Value) -> &Value {
+    let containers = pod["spec"]["containers"].as_array().unwrap();
+    containers.iter().find(|container| container["name"].as_str().unwrap().starts_with("spark-kubernetes-")).unwrap()
+}
+
+/// The same changes to both roles.
+fn both(role: &Value) -> Value {
+    json!({"driver": role, "executor": role})
+}
+
+#[track_caller]
+fn assert_says(text: &str, expected: &str) {
+    assert!(text.contains(expected), "expected {expected:?} in {text:?}");
+}

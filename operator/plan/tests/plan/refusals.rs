@@ -1,0 +1,190 @@
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::{Value, json};
+
+use crate::{Given, assert_says};
+
+#[track_caller]
+fn assert_refused(cases: &[(Value, &str, &str)]) {
+    for (changes, field, mend) in cases {
+        let refusal = Given::default().resolve(changes).map(drop).expect_err(&changes.to_string());
+        assert_eq!(refusal.field, *field, "{refusal}");
+        assert_says(&refusal.message, mend);
+    }
+}
+
+fn conf(key: &str, value: &str) -> Value {
+    json!({"sparkConf": {key: value}})
+}
+
+#[test]
+fn what_does_not_decode_is_named_by_its_path() {
+    assert_refused(&[
+        (json!({"type": null}), "spec", "missing field `type`; add it"),
+        (json!({"executor": {"instances": 1_u64 << 40}}), "spec.executor.instances", "expected i32"),
+        (
+            json!({"driver": {"template": {"spec": {"tolerations": {}}}}}),
+            "spec.driver.template.spec.tolerations",
+            "its indentation",
+        ),
+        (json!({"hearth": {"budget": 1}}), "spec.hearth.budget", "upgrade the tenant's operator"),
+    ]);
+}
+
+#[test]
+fn what_needs_a_submitter_names_the_alternative() {
+    assert_refused(&[
+        (json!({"mode": "client"}), "spec.mode", "write cluster"),
+        (json!({"sparkVersion": "2.4.8"}), "spec.sparkVersion", "Spark 3.0 or newer"),
+        (json!({"sparkVersion": "latest"}), "spec.sparkVersion", "such as 4.0.4"),
+        (json!({"mainApplicationFile": "/opt/job.jar"}), "spec.mainApplicationFile", "write local:///opt/job.jar"),
+        (
+            json!({"deps": {"files": ["s3a://b/x", "file:///etc/passwd"]}}),
+            "spec.deps.files",
+            "write local:///etc/passwd",
+        ),
+        (
+            conf("spark.kubernetes.driver.podTemplateFile", "/t.yaml"),
+            "spec.sparkConf[spark.kubernetes.driver.podTemplateFile]",
+            "spec.hearth.driverTemplateFrom",
+        ),
+        (
+            conf("spark.kubernetes.driver.pod.featureSteps", "a.B"),
+            "spec.sparkConf[spark.kubernetes.driver.pod.featureSteps]",
+            "spec.driver.template",
+        ),
+        (conf("spark.kerberos.keytab", "/k"), "spec.sparkConf[spark.kerberos.keytab]", "spec.driver.secrets"),
+    ]);
+}
+
+#[test]
+fn an_app_cannot_leave_its_namespace_or_become_the_operator() {
+    let account = json!({"template": {"spec": {"serviceAccountName": "hearth-operator"}}});
+    assert_refused(&[
+        (conf("spark.master", "local"), "spec.sparkConf[spark.master]", "remove it"),
+        (conf("spark.master=local", " "), "spec.sparkConf[spark.master=local]", "not a property's name"),
+        (conf("spark.kubernetes.namespace", "other"), "spec.sparkConf[spark.kubernetes.namespace]", "remove it"),
+        (
+            conf("spark.kubernetes.executor.container.image", "x"),
+            "spec.sparkConf[spark.kubernetes.executor.container.image]",
+            "use spec.image",
+        ),
+        (json!({"mainApplicationFile": "--conf=spark.master=k8s://x"}), "spec.mainApplicationFile", "write local:///"),
+        (json!({"driver": {"podName": "../x"}}), "spec.driver.podName", "not a pod name"),
+        (json!({"executor": account}), "spec.executor.serviceAccount", "may not run as hearth-operator"),
+        (json!({"executor": {"serviceAccount": "${env:X}"}}), "spec.executor.serviceAccount", "not an account's name"),
+    ]);
+    assert!(Given::default().resolve(&conf("spark.kubernetes.namespace", "etl")).is_ok());
+}
+
+#[test]
+fn a_bad_size_is_named_where_it_was_written() {
+    assert_refused(&[
+        (json!({"driver": {"memory": "lots"}}), "spec.driver.memory", "such as 512m"),
+        (conf("spark.executor.memory", "0"), "spec.sparkConf[spark.executor.memory]", "write 512m or more"),
+        (json!({"driver": {"memoryLimit": "1g"}}), "spec.driver.memoryLimit", "write 1408m or more"),
+        (
+            json!({"executor": {"cores": 2, "coreLimit": "1200m"}}),
+            "spec.executor.coreLimit",
+            "below the CPU request of 2",
+        ),
+        (json!({"executor": {"coreRequest": "half"}}), "spec.executor.coreRequest", "like 2, 500m"),
+        (json!({"memoryOverheadFactor": "10%"}), "spec.memoryOverheadFactor", "such as 0.25"),
+        (
+            json!({"dynamicAllocation": {"enabled": true, "minExecutors": 3, "maxExecutors": 2}}),
+            "spec.dynamicAllocation.maxExecutors",
+            "fewer than the 3",
+        ),
+    ]);
+}
+
+#[test]
+fn an_executor_that_kubernetes_would_refuse_is_refused_at_once() {
+    let executor = |fields: Value| json!({"executor": fields});
+    let sidecar = json!({"name": "log", "image": "x", "volumeMounts": [{"name": "absent", "mountPath": "/x"}]});
+    assert_refused(&[
+        (json!({"image": null}), "spec.image", "the driver has no image"),
+        (executor(json!({"labels": {"team": "a b"}})), "spec.executor.labels[team]", "not a valid value"),
+        (executor(json!({"labels": {"spark-role": "x"}})), "spec.executor.labels[spark-role]", "use another key"),
+        (
+            executor(json!({"configMaps": [{"name": "x", "path": "/opt/spark/conf"}]})),
+            "spec.executor",
+            "spec.sparkConfigMap",
+        ),
+        (executor(json!({"sidecars": [sidecar]})), "spec.executor", "add it to spec.volumes"),
+        (executor(json!({"sidecars": [{"name": "log"}]})), "spec.executor", "log has no image"),
+    ]);
+}
+
+#[test]
+fn a_name_that_no_service_can_carry_is_refused() {
+    for name in ["a".repeat(64), "1st".into(), "a.b".into()] {
+        let refusal = Given { name: Some(name), ..Given::default() }.resolve(&json!({})).unwrap_err();
+        assert_says(&refusal.to_string(), "cannot name the job's Services; use at most 63");
+    }
+}
+
+#[test]
+fn a_field_with_no_effect_gets_a_warning() {
+    assert_eq!(Given::default().resolve(&json!({})).unwrap().warnings, []);
+    for (changes, field) in [
+        (json!({"failureRetries": 3}), "spec.failureRetries"),
+        (json!({"type": "Python"}), "spec.type"),
+        (json!({"fromANewerRelease": 1}), "spec.fromANewerRelease"),
+        (conf("fs.s3a.endpoint", "x"), "spec.sparkConf[fs.s3a.endpoint]"),
+        (json!({"driver": {"serviceAccount": null}}), "spec.driver.serviceAccount"),
+        (json!({"driver": {"volumeMounts": [{"name": "absent", "mountPath": "/x"}]}}), "spec.driver.volumeMounts[0]"),
+        (json!({"executor": {"template": {"spec": {"nodeselector": {}}}}}), "spec.executor.template.spec.nodeselector"),
+    ] {
+        let warnings = Given::default().resolve(&changes).unwrap().warnings;
+        assert_eq!(warnings.iter().map(|warning| &warning.field).collect::<Vec<_>>(), [field]);
+    }
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let text = prop_oneof!["(?s).{0,5}", "[0-9]{1,20}(\\.[0-9])?[gmk]?", "[a-zé.-]{60,70}"];
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<i32>().prop_map(Value::from),
+        text.prop_map(Value::from)
+    ];
+    leaf.prop_recursive(2, 8, 3, |inner| {
+        let key = prop::sample::select(&["name", "path", "spec", "containers", "mountPath", "enabled", "é"][..]);
+        let object = prop::collection::btree_map(key, inner.clone(), 0..3).prop_map(Value::from_iter);
+        prop_oneof![prop::collection::vec(inner, 0..3).prop_map(Value::from), object]
+    })
+}
+
+const PATHS: [&[&str]; 16] = [
+    &["sparkVersion"],
+    &["mainApplicationFile"],
+    &["memoryOverheadFactor"],
+    &["sparkConfigMap"],
+    &["dynamicAllocation"],
+    &["restartPolicy"],
+    &["hearth"],
+    &["driver"],
+    &["driver", "memory"],
+    &["driver", "template"],
+    &["driver", "configMaps"],
+    &["executor", "coreLimit"],
+    &["executor", "memoryLimit"],
+    &["executor", "labels"],
+    &["sparkConf", "spark.driver.port"],
+    &["sparkConf", "spark.kubernetes.driver.volumes.nfs.é.mount.path"],
+];
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_value_gives_a_pod_or_a_refusal_that_names_a_field(path in prop::sample::select(&PATHS[..]), value in any_json()) {
+        let changes = path.iter().rev().fold(value, |inner, key| json!({*key: inner}));
+        match Given::default().resolve(&changes) {
+            Ok(plan) => prop_assert_eq!(&crate::Objects::of(&plan).driver["metadata"]["namespace"], "etl"),
+            Err(refusal) => prop_assert!(refusal.field.starts_with("spec."), "{}", refusal),
+        }
+    }
+}
