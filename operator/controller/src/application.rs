@@ -1,0 +1,20 @@
+//! The life of a SparkApplication.
+//!
+//! ```text
+//! watches ─▶ store ─▶ Observed ─▶ decide (pure) ─▶ Step ─▶ reconcile ─▶ API server
+//!                         ▲                                   │
+//!                         └────────── what it wrote ──────────┘
+//! ```
+
+mod announce;
+mod controller;
+mod decide;
+mod launch;
+mod observed;
+mod pod;
+mod reconcile;
+mod store;
+mod stored;
+mod worklist;
+
+pub use self::controller::NamespaceController;

@@ -1,0 +1,178 @@
+//! What to do next about one app. It is pure: the same app, pods and time always give the same answer.
+//!
+//! A run starts at most once because of the order of these steps, each of which may be repeated:
+//!
+//! 1. create the driver, held by a scheduling gate;
+//! 2. create what it needs;
+//! 3. write its UID to the status, provided that the app has not changed since it was read;
+//! 4. lift the gate of the pod with that UID.
+
+mod between_runs;
+mod draft;
+mod running;
+mod starting;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use hearth_crds::application::{SparkApplicationStatus, State};
+use hearth_plan::Run;
+use jiff::Timestamp;
+
+use self::draft::Draft;
+pub use self::running::DRIVER_NOT_FOUND;
+use super::{observed::Observed, pod::Pod, stored::App};
+
+/// One thing to do. After it the app is decided on again, until the answer is to rest.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Nothing, until something changes or this time comes.
+    Rest(Option<Timestamp>),
+    /// Reads the named pod and then the app from the API server, before acting on what a cache does not show.
+    Confirm {
+        pod: String,
+    },
+    CreateDriver(Run),
+    /// Creates the ConfigMap, the Service and whatever else the gated driver needs.
+    Equip(Run, Arc<Pod>),
+    WriteStatus(Box<SparkApplicationStatus>),
+    LiftGate(Arc<Pod>),
+    DeleteDriver(Arc<Pod>),
+    DeleteApp,
+}
+
+/// Where an app is in its life. Several public states share a phase.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Phase {
+    /// The next run has no recorded driver yet.
+    Starting,
+    Running,
+    /// A run has ended, or could not start, and the restart policy has the next word.
+    Ended(Ending),
+    /// The last run's driver has to go, and then the app is in this state.
+    Clearing(State),
+    Suspended,
+    Finished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Ending {
+    Succeeded,
+    Failed,
+    NeverStarted,
+}
+
+impl Phase {
+    fn of(status: &SparkApplicationStatus) -> Self {
+        let has_driver = status.driver_info.pod_name.is_some();
+        match status.state() {
+            State::Submitted | State::Running | State::Unknown if has_driver => Self::Running,
+            State::PendingRerun if has_driver => Self::Clearing(State::PendingRerun),
+            State::Invalidating => Self::Clearing(State::PendingRerun),
+            State::Suspending => Self::Clearing(State::Suspended),
+            State::New | State::Submitted | State::Running | State::Unknown | State::PendingRerun | State::Resuming => {
+                Self::Starting
+            }
+            State::Succeeding => Self::Ended(Ending::Succeeded),
+            State::Failing => Self::Ended(Ending::Failed),
+            State::SubmissionFailed => Self::Ended(Ending::NeverStarted),
+            State::Suspended => Self::Suspended,
+            State::Completed | State::Failed => Self::Finished,
+        }
+    }
+}
+
+pub fn decide(app: &App, observed: &Observed, now: Timestamp) -> Step {
+    if app.is_deleted || app.unreadable.is_some() {
+        return Step::Rest(None);
+    }
+    let case = Case { app, observed, now };
+    let phase = Phase::of(&app.status);
+    if let Some(step) = case.interruption(phase).or_else(|| case.stray(phase)) {
+        return step;
+    }
+    match phase {
+        Phase::Starting => case.starting(),
+        Phase::Running => case.running(),
+        Phase::Ended(ending) => case.ended(ending),
+        Phase::Clearing(next) => case.clearing(next),
+        Phase::Suspended => case.suspended(),
+        Phase::Finished => case.finished(),
+    }
+}
+
+/// All that a decision is made from.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    app: &'a App,
+    observed: &'a Observed,
+    now: Timestamp,
+}
+
+impl<'a> Case<'a> {
+    fn draft(self) -> Draft<'a> {
+        Draft::of(self.app, self.now)
+    }
+
+    /// An edit or a suspension, which cuts across every phase.
+    fn interruption(self, phase: Phase) -> Option<Step> {
+        let is_resting = matches!(phase, Phase::Suspended | Phase::Clearing(State::Suspended));
+        // A status with no hash was written by another operator, and is taken as it is.
+        let recorded_hash = self.app.status.hearth.as_ref().and_then(|own| own.spec_hash.as_ref());
+        if recorded_hash.is_some_and(|hash| *hash != self.app.spec_hash) {
+            let draft = self.draft().forget_attempts();
+            return Some(
+                if is_resting || phase == Phase::Starting { draft } else { draft.enter(State::Invalidating) }.write(),
+            );
+        }
+        // A driver that has ended is judged first, or resuming would repeat a job that is done.
+        let has_outcome =
+            phase == Phase::Running && self.recorded_driver().is_some_and(|pod| running::outcome(pod).is_some());
+        let suspends = self.app.lifecycle.suspend && !is_resting && phase != Phase::Finished && !has_outcome;
+        suspends.then(|| self.draft().enter(State::Suspending).write())
+    }
+
+    /// Removes a gated driver that will never be recorded, such as one built from a spec that has since been edited.
+    fn stray(self, phase: Phase) -> Option<Step> {
+        let may_start = matches!(phase, Phase::Starting | Phase::Ended(Ending::NeverStarted));
+        let is_wanted = |pod: &Pod| self.is_recorded(pod) || may_start && self.is_candidate(pod);
+        let stray = self.drivers().find(|pod| pod.is_gated && !pod.is_deleted && !is_wanted(pod))?;
+        Some(self.once_confirmed(&stray.name, || Step::DeleteDriver(stray.clone())))
+    }
+
+    fn once_confirmed(self, pod: &str, step: impl FnOnce() -> Step) -> Step {
+        if self.observed.is_confirmed { step() } else { Step::Confirm { pod: pod.into() } }
+    }
+
+    fn drivers(self) -> impl Iterator<Item = &'a Arc<Pod>> {
+        let is_ours = move |pod: &Pod| pod.owner.as_ref() == Some(&self.app.uid) || self.is_recorded(pod);
+        self.observed.pods.iter().filter(move |pod| pod.is_driver && is_ours(pod))
+    }
+
+    fn recorded_driver(self) -> Option<&'a Arc<Pod>> {
+        self.drivers().find(|pod| self.is_recorded(pod))
+    }
+
+    /// Whether the status names `pod` as this run's driver: by UID, or by name if another operator wrote it.
+    fn is_recorded(self, pod: &Pod) -> bool {
+        let status = &self.app.status;
+        match status.hearth.as_ref().and_then(|own| own.driver_uid.as_ref()) {
+            Some(uid) => *uid == pod.uid,
+            None => {
+                pod.run.is_none()
+                    && status.driver_info.pod_name.as_ref() == Some(&pod.name)
+                    && pod.submission_id == status.submission_id
+            }
+        }
+    }
+
+    fn after(self, seconds: i64) -> Timestamp {
+        later(self.now, seconds)
+    }
+}
+
+/// `seconds` comes from an author, and may be any number.
+fn later(time: Timestamp, seconds: i64) -> Timestamp {
+    time.checked_add(jiff::SignedDuration::from_secs(seconds.max(0))).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,168 @@
+//! The steps that create a run's objects.
+
+use std::sync::Arc;
+
+use hearth_plan::{Plan, Run, render, resolve};
+use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use kube::{Resource, ResourceExt, api::PostParams, core::PartialObjectMeta, core::Request};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    observed::Setback,
+    pod::{Pod, RawPod},
+    reconcile::Reconcile,
+};
+use crate::{
+    api::{self, Result, call},
+    events::Notice,
+    inputs,
+};
+
+/// Why a step of a launch stopped: something to tell the author, or an error that a retry may mend.
+enum Stop {
+    Setback(Setback),
+    Retry(api::Error),
+}
+
+type Launched<T> = std::result::Result<T, Stop>;
+
+impl Reconcile {
+    pub(super) async fn create_driver(&mut self, run: &Run) -> Result<()> {
+        self.context.lull.interrupt();
+        let result = self.try_create_driver(run).await;
+        self.note(result)
+    }
+
+    pub(super) async fn equip(&mut self, run: &Run, driver: &Pod) -> Result<()> {
+        let result = self.try_equip(run, driver).await;
+        self.observed.is_equipped = result.is_ok();
+        self.note(result)
+    }
+
+    fn note(&mut self, result: Launched<()>) -> Result<()> {
+        match result {
+            Ok(()) => {}
+            Err(Stop::Setback(setback)) => self.observed.setback = Some(setback),
+            Err(Stop::Retry(error)) => return Err(error),
+        }
+        Ok(())
+    }
+
+    async fn plan(&mut self) -> Launched<Arc<Plan>> {
+        if let Some(plan) = &self.plan {
+            return Ok(plan.clone());
+        }
+        let spec = self.app.spec();
+        let inputs = inputs::fetch(&self.context.client, &self.namespace, &spec).await.map_err(Stop::Retry)?;
+        let app = hearth_plan::App {
+            name: &self.app.name,
+            namespace: &self.namespace,
+            labels: &self.app.labels,
+            spec: &spec,
+        };
+        let plan = resolve(app, &inputs).map_err(|refusal| refused(&refusal.to_string()))?;
+        Ok(self.plan.insert(Arc::new(plan)).clone())
+    }
+
+    async fn try_create_driver(&mut self, run: &Run) -> Launched<()> {
+        let plan = self.plan().await?;
+        match self.create::<RawPod, _>(&render(&plan, run).driver).await {
+            Ok(pod) => {
+                self.wrote(pod);
+                for warning in &plan.warnings {
+                    self.announce(Notice::warning("SparkApplicationSpecWarning", warning.to_string()));
+                }
+                Ok(())
+            }
+            Err(error) if error.is_conflict() => self.meet_namesake(&plan.driver_pod).await,
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Finds out whose pod has the driver's name.
+    async fn meet_namesake(&mut self, name: &str) -> Launched<()> {
+        let pod = Pod::from(call(self.api::<RawPod>().get(name)).await?);
+        if pod.is_driver && pod.owner.as_ref() == Some(&self.app.uid) {
+            self.observed.update(name, Some(pod));
+            Ok(())
+        } else if pod.is_deleted || pod.owner.is_some() && pod.app == self.app.name {
+            Err(blocked(format!("waiting for the pod {name}, of an earlier app of this name, to be deleted")))
+        } else {
+            Err(refused(&format!("the pod {name} exists and is not this app's; delete it, or set spec.driver.podName")))
+        }
+    }
+
+    async fn try_equip(&mut self, run: &Run, driver: &Pod) -> Launched<()> {
+        let rendered = render(&*self.plan().await?, run);
+        tokio::try_join!(self.give(driver, rendered.config_map), self.give(driver, rendered.service))?;
+        for claim in rendered.claims {
+            self.give(driver, claim).await?;
+        }
+        Ok(())
+    }
+
+    /// Creates an object that goes when `driver` goes.
+    async fn give<K>(&self, driver: &Pod, mut object: K) -> Launched<()>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Serialize + Clone + std::fmt::Debug,
+    {
+        object.owner_references_mut().push(OwnerReference {
+            api_version: "v1".into(),
+            kind: "Pod".into(),
+            name: driver.name.clone(),
+            uid: driver.uid.clone(),
+            controller: Some(true),
+            block_owner_deletion: None,
+        });
+        match self.create::<PartialObjectMeta<K>, _>(&object).await {
+            Err(error) if error.is_conflict() => {}
+            created => return Ok(created.map(drop)?),
+        }
+        let (kind, name) = (K::kind(&()), object.name_any());
+        let existing = call(self.api::<PartialObjectMeta<K>>().get(&name)).await?;
+        match existing.owner_references().iter().find(|owner| owner.kind == "Pod" && owner.name == driver.name) {
+            Some(owner) if owner.uid == driver.uid => Ok(()),
+            // Only the garbage collector removes it. Were this replica no longer the leader, it would take a live one.
+            Some(_) => Err(blocked(format!("waiting for the {kind} {name}, of an earlier driver, to be deleted"))),
+            None => Err(refused(&format!("the {kind} {name} exists and is not this app's; delete it"))),
+        }
+    }
+
+    /// Creates `object`, and decodes only as much of the answer as `Answer` has.
+    async fn create<Answer, Object>(&self, object: &Object) -> Result<Answer>
+    where
+        Answer: Resource<DynamicType = ()> + DeserializeOwned,
+        Object: Serialize,
+    {
+        call(async {
+            let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
+            let request =
+                Request::new(Answer::url_path(&(), Some(&self.namespace))).create(&PostParams::default(), body);
+            self.context.client.request(request.map_err(kube::Error::BuildRequest)?).await
+        })
+        .await
+    }
+}
+
+/// Tells what the API server holds against the object from what it holds against the operator or the moment.
+impl From<api::Error> for Stop {
+    fn from(error: api::Error) -> Self {
+        let Some(status) = error.status() else { return Self::Retry(error) };
+        let says = |words: &str| status.message.contains(words);
+        match status.code {
+            403 if says("exceeded quota") || says("status unknown for quota") => blocked(status.message.clone()),
+            // The grant has gone, or the namespace is going. The app is the next tenant's to run, if anyone's.
+            403 if says("User \"") && says("cannot ") || says("is being terminated") => Self::Retry(error),
+            400 | 403 | 413 | 422 => refused(&status.message),
+            _ => Self::Retry(error),
+        }
+    }
+}
+
+fn refused(problem: &str) -> Stop {
+    Stop::Setback(Setback::Refused(format!("failed to submit spark application: {problem}")))
+}
+
+fn blocked(message: String) -> Stop {
+    Stop::Setback(Setback::Blocked(message))
+}

@@ -1,0 +1,47 @@
+//! What every part of one operator shares.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::{Api, Client, Resource};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+
+use crate::{events::Events, lull::Lull, settings::Settings, tenancy::InForce};
+
+pub struct Context {
+    pub client: Client,
+    /// The namespace that the tenant is installed in, which is also its name.
+    pub home: String,
+    pub in_force: watch::Receiver<InForce>,
+    pub events: Events,
+    pub lull: Arc<Lull>,
+    /// The cap on reconciles, with the size that it was made for.
+    turns: Mutex<(u16, Arc<Semaphore>)>,
+}
+
+impl Context {
+    pub fn new(client: Client, home: String, in_force: watch::Receiver<InForce>) -> Self {
+        let lull = Arc::new(Lull::new());
+        let (events, turns) = (Events::start(&client, &lull), Mutex::new((0, Arc::new(Semaphore::new(0)))));
+        Self { client, home, in_force, events, lull, turns }
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.in_force.borrow().settings.clone()
+    }
+
+    pub fn at_home<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        Api::namespaced(self.client.clone(), &self.home)
+    }
+
+    /// A turn to reconcile. Turns are given in order, and a namespace can wait for only a few, so none is starved.
+    pub fn turn(&self) -> impl Future<Output = Option<OwnedSemaphorePermit>> + use<> {
+        let total = self.settings().concurrency.total.get();
+        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        if turns.0 != total {
+            *turns = (total, Arc::new(Semaphore::new(total.into())));
+        }
+        let semaphore = turns.1.clone();
+        async { semaphore.acquire_owned().await.ok() }
+    }
+}

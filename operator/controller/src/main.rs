@@ -1,0 +1,30 @@
+//! A tenant's Spark operator. It makes no cluster-scoped request.
+
+mod api;
+mod application;
+mod context;
+mod events;
+mod http;
+mod inputs;
+mod logging;
+mod lull;
+mod operator;
+mod settings;
+mod tenancy;
+mod watch;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Serves the tenant's namespaces until it is stopped
+    Run(operator::Options),
+}
+
+// The API server is the limit long before two threads are, and one for each core of a large node costs memory.
+#[tokio::main(worker_threads = 2)]
+async fn main() -> anyhow::Result<()> {
+    let Command::Run(options) = Command::parse();
+    operator::run(options).await
+}

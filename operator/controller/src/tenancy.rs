@@ -1,0 +1,35 @@
+//! Which namespaces the tenant serves. One is served while it is both listed in the settings and granted.
+//!
+//! ```text
+//! ConfigMap hearth ─▶ reload ─▶ supervisor ─▶ namespace (one each) ─▶ NamespaceController
+//!                        └──────────────▶ report ◀──┘
+//!                                            └─▶ ConfigMap hearth-status
+//! ```
+
+mod namespace;
+mod reload;
+mod report;
+mod supervisor;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use hearth_crds::tenant::NamespaceStatus;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use self::{
+    namespace::check_all,
+    reload::{InForce, Reloader},
+};
+use crate::context::Context;
+
+/// The state of each listed namespace.
+type States = watch::Sender<BTreeMap<String, NamespaceStatus>>;
+
+/// Serves the tenant's namespaces until `stop`, and then finishes the work in hand.
+pub async fn serve(context: Arc<Context>, stop: CancellationToken) {
+    let states = States::default();
+    // Reporting ends first. Otherwise each namespace would vanish from the status as it is closed.
+    let reporting = stop.run_until_cancelled(report::keep_status(&context, states.subscribe()));
+    tokio::join!(supervisor::supervise(&context, &states, &stop), reporting);
+}

@@ -1,0 +1,150 @@
+//! One listed namespace: served while it is granted, and waited for while it is not.
+
+use std::{pin::pin, sync::Arc};
+
+use anyhow::bail;
+use futures::{Stream, StreamExt};
+use hearth_crds::{
+    application::SparkApplication,
+    grant,
+    names::OPERATOR,
+    tenant::{Listed, NamespaceState, NamespaceStatus},
+};
+use k8s_openapi::api::rbac::v1::RoleBinding;
+use kube::{Api, api::ListParams};
+use tokio_util::sync::CancellationToken;
+use tracing::{info, warn};
+
+use super::States;
+use crate::{
+    api::{self, back_off, call, call_if_present},
+    application::NamespaceController,
+    context::Context,
+    watch::{self, LONGEST_RETRY},
+};
+
+pub struct Namespace {
+    context: Arc<Context>,
+    name: Arc<str>,
+    states: States,
+}
+
+impl Namespace {
+    pub fn new(context: Arc<Context>, name: &str, states: States) -> Self {
+        let namespace = Self { context, name: name.into(), states };
+        namespace.report(NamespaceState::Starting, None);
+        namespace
+    }
+
+    pub async fn keep(self, release: CancellationToken) {
+        let mut refusals = 0;
+        while !release.is_cancelled() {
+            // A watch goes on delivering after its rights are gone, so each try opens its own and closes it.
+            let mut grants = watch::one(Api::namespaced(self.context.client.clone(), &self.name), OPERATOR);
+            let Some(Some(first)) = release.run_until_cancelled(grants.next()).await else { return };
+            match self.judge(first) {
+                Ok(()) => {
+                    refusals = 0;
+                    self.serve(grants, &release).await;
+                }
+                Err((state, message)) => {
+                    self.report(state, Some(message));
+                    refusals += 1;
+                    drop(grants);
+                }
+            }
+            release.run_until_cancelled(tokio::time::sleep(back_off(refusals, LONGEST_RETRY))).await;
+        }
+    }
+
+    /// Runs the namespace's apps until it is released or its grant goes.
+    async fn serve(
+        &self,
+        mut grants: impl Stream<Item = api::Result<Option<RoleBinding>>> + Unpin,
+        release: &CancellationToken,
+    ) {
+        let stop = release.child_token();
+        let controller = NamespaceController::new(self.context.clone(), self.name.clone());
+        let mut running = pin!(controller.run(stop.clone(), |health| match health {
+            Ok(()) => self.report(NamespaceState::Served, None),
+            Err(error) => self.report(NamespaceState::Failing, Some(failure(error))),
+        }));
+        loop {
+            tokio::select! {
+                () = &mut running => return,
+                // An API server that cannot be reached has revoked nothing.
+                Some(grant) = grants.next() => if let Err((NamespaceState::NotGranted, message)) = self.judge(grant) {
+                    stop.cancel();
+                    self.report(NamespaceState::NotGranted, Some(message));
+                    return running.await;
+                },
+            }
+        }
+    }
+
+    fn judge(&self, binding: api::Result<Option<RoleBinding>>) -> Result<(), (NamespaceState, String)> {
+        judge(&self.name, &self.context.home, binding)
+    }
+
+    fn report(&self, state: NamespaceState, message: Option<String>) {
+        let status = NamespaceStatus { state, message };
+        let changed = self
+            .states
+            .send_if_modified(|states| states.insert(self.name.to_string(), status.clone()).as_ref() != Some(&status));
+        match status.message {
+            Some(message) if changed => warn!(?state, message),
+            None if changed && state == NamespaceState::Served => info!("serving"),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Namespace {
+    fn drop(&mut self) {
+        self.states.send_modify(|states| _ = states.remove(&*self.name));
+    }
+}
+
+/// Whether what was read of the binding in `namespace` is a grant to `home`.
+fn judge(
+    namespace: &str,
+    home: &str,
+    binding: api::Result<Option<RoleBinding>>,
+) -> Result<(), (NamespaceState, String)> {
+    match binding {
+        Ok(Some(binding)) if grant::tenant(&binding) == Some(home) => Ok(()),
+        Err(error) if !error.has_code(403) => Err((NamespaceState::Failing, failure(&error))),
+        // A namespace that does not exist answers 403 too.
+        _ => Err((
+            NamespaceState::NotGranted,
+            format!(
+                "it is not granted to this tenant, or does not exist; an admin of {namespace} can run: kubectl hearth grant {namespace} --tenant {home}"
+            ),
+        )),
+    }
+}
+
+fn failure(error: &api::Error) -> String {
+    let is_setup = error.has_code(403) || error.has_code(404);
+    let mend = if is_setup { "a cluster admin can run: hearth-installer install" } else { "it is being tried again" };
+    format!("cannot watch it: {error}; {mend}")
+}
+
+/// Fails unless every listed namespace can be watched now.
+pub async fn check_all(context: &Context) -> anyhow::Result<()> {
+    let Listed::Only(names) = context.settings().listed(&context.home) else { return Ok(()) };
+    for name in &names {
+        let binding = call_if_present(Api::namespaced(context.client.clone(), name).get(OPERATOR)).await;
+        let apps = Api::<SparkApplication>::namespaced(context.client.clone(), name);
+        let problem = match judge(name, &context.home, binding) {
+            Ok(()) => {
+                call(apps.list_metadata(&ListParams::default().limit(1))).await.err().map(|error| failure(&error))
+            }
+            Err((_, message)) => Some(message),
+        };
+        if let Some(problem) = problem {
+            bail!("strictStartup is on, and the namespace {name} cannot be served: {problem}");
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Keeps one task for each listed namespace. Adding, releasing or losing one never touches another.
+
+use std::{collections::BTreeSet, panic::AssertUnwindSafe, sync::Arc};
+
+use ahash::AHashMap;
+use futures::{FutureExt, StreamExt};
+use hearth_crds::{
+    names::is_dns_label,
+    tenant::{GRANTS_KEY, GRANTS_MAP, Listed},
+};
+use k8s_openapi::api::core::v1::ConfigMap;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, error, info_span};
+
+use super::{States, namespace::Namespace};
+use crate::{context::Context, watch};
+
+pub async fn supervise(context: &Arc<Context>, states: &States, stop: &CancellationToken) {
+    let mut settings = context.in_force.clone();
+    let mut published = watch::one(context.at_home::<ConfigMap>(), GRANTS_MAP);
+    let mut granted = BTreeSet::new();
+    // A namespace stays here until its task has ended, so two tasks never serve it at once.
+    let mut units = AHashMap::<String, CancellationToken>::new();
+    let mut tasks = JoinSet::new();
+    loop {
+        let wanted = match settings.borrow_and_update().settings.listed(&context.home) {
+            Listed::Only(names) => names,
+            Listed::AllGranted => granted.clone(),
+        };
+        units.iter().filter(|(name, _)| !wanted.contains(*name)).for_each(|(_, release)| release.cancel());
+        for name in wanted {
+            units.entry(name).or_insert_with_key(|name| {
+                let namespace = Namespace::new(context.clone(), name, states.clone());
+                let release = stop.child_token();
+                tasks.spawn(
+                    contain(name.clone(), namespace.keep(release.clone()))
+                        .instrument(info_span!("namespace", namespace = name)),
+                );
+                release
+            });
+        }
+        tokio::select! {
+            () = stop.cancelled() => break,
+            Ok(()) = settings.changed() => {}
+            Some(Ok(name)) = tasks.join_next() => drop(units.remove(&name)),
+            // While the list is missing or cannot be read, the last one holds. Each grant is watched anyway.
+            Some(map) = published.next() => granted = map.ok().flatten().map_or(granted, |map| grants(&map)),
+        }
+    }
+    tasks.join_all().await;
+}
+
+/// Keeps a panic within one namespace, which is then started again.
+async fn contain(name: String, task: impl Future<Output = ()>) -> String {
+    if AssertUnwindSafe(task).catch_unwind().await.is_err() {
+        error!("the namespace's task panicked, which is a bug in Hearth");
+        tokio::time::sleep(watch::LONGEST_RETRY).await;
+    }
+    name
+}
+
+fn grants(map: &ConfigMap) -> BTreeSet<String> {
+    let text = map.data.as_ref().and_then(|data| data.get(GRANTS_KEY));
+    text.into_iter().flat_map(|text| text.lines()).filter(|name| is_dns_label(name)).map(Into::into).collect()
+}
