@@ -1,0 +1,32 @@
+{{- if include "hearth.mayOwn" (list . "rbac.authorization.k8s.io/v1" "RoleBinding" "hearth-operator") }}
+# The grant of the home. One that somebody else has written is left alone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "hearth.metadata" (list . "hearth-operator") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hearth-operator}
+subjects:
+  - {kind: ServiceAccount, name: hearth-operator, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+{{- if include "hearth.mayOwn" (list . "v1" "ServiceAccount" "spark-operator-spark") }}
+---
+# The drivers' account outlives the release: deleting it ends the tokens of running drivers for good.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "hearth.metadata" (list . "spark-operator-spark") | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+{{- end }}
+{{- if include "hearth.mayOwn" (list . "rbac.authorization.k8s.io/v1" "RoleBinding" "spark-operator-spark") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "hearth.metadata" (list . "spark-operator-spark") | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hearth-driver}
+subjects:
+  - {kind: ServiceAccount, name: spark-operator-spark, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}

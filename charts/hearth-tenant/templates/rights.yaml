@@ -1,0 +1,30 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "hearth.metadata" (list . "hearth-operator") | nindent 2 }}
+---
+# What the operator needs in its home, whether or not it serves its home.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "hearth.metadata" (list . "hearth-home") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [hearth, hearth-grants]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [hearth-status]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "hearth.metadata" (list . "hearth-home") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hearth-home}
+subjects:
+  - {kind: ServiceAccount, name: hearth-operator, namespace: {{ .Release.Namespace | quote }}}

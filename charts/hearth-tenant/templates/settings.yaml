@@ -1,0 +1,8 @@
+# The key config.yaml is never rendered, which is why a hand edit of it survives an upgrade and a rollback.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "hearth.metadata" (list . "hearth") | nindent 2 }}
+data:
+  values.yaml: |
+    {{- include "hearth.settings" . | nindent 4 }}

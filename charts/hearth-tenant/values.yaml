@@ -1,0 +1,32 @@
+image:
+  repository: hearth.local/hearth
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 1
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+nodeSelector: {}
+tolerations: []
+
+# Every value below is a setting of the operator: see docs/settings.md. Helm writes them to the key
+# values.yaml of the ConfigMap hearth. The key config.yaml is for edits by hand, and wins.
+
+# The namespaces to serve, each of which must also be granted. ["*"] is all that are granted.
+# Left out, it is the release's own namespace.
+# namespaces: [etl, ml]
+
+# With false, a change of settings counts only from the next restart.
+hotReload: true
+# With true, a listed namespace that cannot be watched keeps the operator from starting.
+strictStartup: false
+logLevel: info
+
+http:
+  port: 8080

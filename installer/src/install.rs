@@ -1,0 +1,92 @@
+//! `hearth-installer install`, which is also the upgrade.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hearth_crds::names::{INSTALLER, OPERATOR, VERSION};
+use k8s_openapi::api::rbac::v1::ClusterRole;
+use kube::{
+    Api, Client,
+    api::{DynamicObject, Patch, PatchParams},
+    runtime::wait::await_condition,
+};
+use tokio::time::timeout;
+
+use crate::objects::{self, Object, newer_release};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many seconds to wait until all is ready
+    #[arg(long, default_value_t = 180)]
+    timeout: u64,
+}
+
+pub async fn install(client: &Client, options: Options) -> Result<()> {
+    let objects = objects::foundation();
+    refuse_downgrade(client, &objects).await?;
+    for object in &objects {
+        apply(client, object).await.with_context(|| format!("cannot write {object}; this needs a cluster admin"))?;
+        println!("{object} applied");
+    }
+    let patience = Duration::from_secs(options.timeout);
+    for object in &objects {
+        let (api, name) = (object.api(client), object.name());
+        let ready = await_condition(api, &name, |live: Option<&DynamicObject>| {
+            live.is_some_and(|live| is_ready(&object.resource.kind, live))
+        });
+        timeout(patience, ready)
+            .await
+            .with_context(|| format!("{object} is not ready; `hearth-installer status` may say why"))??;
+    }
+    timeout(patience, aggregation(client))
+        .await
+        .context("the stock role admin has not taken in Hearth's rules; is the controller manager running?")??;
+    println!(
+        "Hearth {VERSION} is installed. Each tenant can now run: helm install hearth charts/hearth-tenant -n NAMESPACE"
+    );
+    Ok(())
+}
+
+/// Force takes the CRDs over from whoever wrote them before, and keeps every stored object.
+pub async fn apply(client: &Client, object: &Object) -> kube::Result<()> {
+    let params = PatchParams::apply(INSTALLER).force();
+    object.api(client).patch_metadata(&object.name(), &params, &Patch::Apply(&object.body)).await.map(drop)
+}
+
+/// An older schema would have the API server drop the fields that newer tenants have stored.
+async fn refuse_downgrade(client: &Client, objects: &[Object]) -> Result<()> {
+    for object in objects {
+        let live = object.api(client).get_metadata_opt(&object.name()).await;
+        let live = live.with_context(|| format!("cannot read {object}; this needs a cluster admin"))?;
+        if let Some(release) = live.as_ref().and_then(newer_release) {
+            bail!(
+                "{object} is from Hearth {release}, and this is {VERSION}; a downgrade could lose stored fields, so use hearth-installer {release} or newer"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_ready(kind: &str, live: &DynamicObject) -> bool {
+    let status = &live.data["status"];
+    match kind {
+        "CustomResourceDefinition" => status["conditions"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|it| it["type"] == "Established" && it["status"] == "True")),
+        _ => true,
+    }
+}
+
+/// Waits until the stock role `admin`, which comes last, has both the right to bind and the right to write apps.
+async fn aggregation(client: &Client) -> Result<()> {
+    let has = |list: &Option<Vec<String>>, word: &str| list.iter().flatten().any(|entry| entry == word);
+    let is_whole = |role: Option<&ClusterRole>| {
+        let rules = role.and_then(|role| role.rules.as_deref()).unwrap_or_default();
+        let allows = |verb: &str| {
+            rules.iter().any(|it| has(&it.resources, "sparkapplications") && it.verbs.contains(&verb.into()))
+        };
+        allows("create") && allows("get") && rules.iter().any(|rule| has(&rule.resource_names, OPERATOR))
+    };
+    await_condition(Api::all(client.clone()), "admin", is_whole).await?;
+    Ok(())
+}

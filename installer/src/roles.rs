@@ -1,0 +1,68 @@
+//! The ClusterRoles.
+
+use hearth_crds::names::{DRIVER_ROLE, OPERATOR};
+use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule};
+
+use crate::objects::metadata;
+
+const SPARK: &str = "sparkoperator.k8s.io";
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// The roles that tenants, drivers and people use.
+pub fn shared() -> Vec<ClusterRole> {
+    let kinds: Vec<_> = hearth_crds::definitions::all().into_iter().map(|crd| crd.spec.names.plural).collect();
+    let each = |suffix: &str| kinds.iter().map(|kind| format!("{kind}{suffix}")).collect::<Vec<_>>().join(" ");
+    vec![
+        operator(),
+        role(
+            DRIVER_ROLE,
+            [rule("", "pods services configmaps persistentvolumeclaims", &format!("get list watch {WRITE}"))],
+        ),
+        aggregated("view", rule(SPARK, &format!("{} {}", each(""), each("/status")), "get list watch")),
+        aggregated("edit", rule(SPARK, &each(""), WRITE)),
+        // An admin lacks some of these roles' rights, such as writing a status, and so could not otherwise bind them.
+        aggregated("admin", named(rule(RBAC, "clusterroles", "bind"), [OPERATOR, DRIVER_ROLE])),
+    ]
+}
+
+const WRITE: &str = "create update patch delete deletecollection";
+
+/// Any namespace's admin can obtain what this role holds there, so it holds only what the operator uses.
+fn operator() -> ClusterRole {
+    let rules = [
+        rule(SPARK, "sparkapplications", "get list watch delete"),
+        rule(SPARK, "sparkapplications/status", "patch"),
+        // Needed to set `blockOwnerDeletion` in a reference to an app. Hearth adds no finalizer.
+        rule(SPARK, "sparkapplications/finalizers", "update"),
+        rule("", "pods", "get list watch create patch delete"),
+        rule("", "configmaps services persistentvolumeclaims", "get create"),
+        rule("", "events", "create"),
+        named(rule(RBAC, "rolebindings", "get list watch"), [OPERATOR]),
+    ];
+    role(OPERATOR, rules)
+}
+
+/// A role that Kubernetes adds to one of its stock roles, each of which includes the lesser ones.
+fn aggregated(stock: &str, rule: PolicyRule) -> ClusterRole {
+    let mut role = role(&format!("hearth-{stock}"), [rule]);
+    role.metadata.labels.get_or_insert_default().insert(format!("{RBAC}/aggregate-to-{stock}"), "true".into());
+    role
+}
+
+fn role(name: &str, rules: impl Into<Vec<PolicyRule>>) -> ClusterRole {
+    ClusterRole { metadata: metadata(name), rules: Some(rules.into()), aggregation_rule: None }
+}
+
+fn rule(group: &str, resources: &str, verbs: &str) -> PolicyRule {
+    let words = |text: &str| text.split(' ').map(String::from).collect();
+    PolicyRule {
+        api_groups: Some(vec![group.into()]),
+        resources: Some(words(resources)),
+        verbs: words(verbs),
+        ..Default::default()
+    }
+}
+
+fn named(rule: PolicyRule, names: impl IntoIterator<Item = impl Into<String>>) -> PolicyRule {
+    PolicyRule { resource_names: Some(names.into_iter().map(Into::into).collect()), ..rule }
+}

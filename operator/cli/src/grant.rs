@@ -1,0 +1,83 @@
+//! Giving a namespace to a tenant.
+
+use std::fmt::Debug;
+
+use anyhow::{Context, Result, bail};
+use hearth_crds::{grant, names::OPERATOR};
+use k8s_openapi::{NamespaceResourceScope, api::rbac::v1::RoleBinding};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    api::{DeleteParams, PostParams, Preconditions},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::cluster::{namespace_name, plain};
+
+#[derive(clap::Args)]
+pub struct Grant {
+    /// The namespace to grant
+    #[arg(value_name = "NAMESPACE", value_parser = namespace_name)]
+    pub target: String,
+    /// The tenant, by the name of its home namespace
+    #[arg(long, value_parser = namespace_name)]
+    pub tenant: String,
+    /// Takes the namespace from the tenant that has it; its running jobs go on under the new one
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl Grant {
+    pub async fn run(&self, client: &Client) -> Result<()> {
+        let Self { target, tenant, .. } = self;
+        self.write(client).await.with_context(|| format!("cannot grant {target}"))?;
+        println!(
+            "{target} is granted to the tenant {tenant}, which serves it once it is listed in that tenant's settings."
+        );
+        Ok(())
+    }
+
+    pub async fn write(&self, client: &Client) -> Result<()> {
+        let Self { target, tenant, force } = self;
+        let bindings = Api::<RoleBinding>::namespaced(client.clone(), target);
+        let existing = bindings.get_opt(OPERATOR).await.map_err(plain)?;
+        let holder = existing.as_ref().map(grant::tenant);
+        match holder {
+            Some(Some(other)) if other != tenant && !force => {
+                bail!("it is granted to the tenant {other}; add --force to hand it over")
+            }
+            Some(None) if !force => bail!("its RoleBinding {OPERATOR} is not a grant; add --force to replace it"),
+            _ => {}
+        }
+        // These come first, since the tenant may start a driver the moment that it has the grant.
+        ensure(client, &grant::driver_account(target)).await?;
+        ensure(client, &grant::driver_binding(target)).await?;
+        if holder == Some(Some(tenant)) {
+            return Ok(());
+        }
+        let mut binding = grant::binding(target, tenant);
+        if let Some(existing) = &existing {
+            remove(&bindings, existing).await?;
+            // If the old grant was a chart's, that release's next upgrade would otherwise delete this one.
+            binding.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());
+        }
+        bindings.create(&PostParams::default(), &binding).await.map_err(plain)?;
+        Ok(())
+    }
+}
+
+/// Deletes the binding as it was read, and not one that somebody has written since.
+async fn remove(bindings: &Api<RoleBinding>, binding: &RoleBinding) -> Result<()> {
+    let as_read = Preconditions { uid: binding.uid(), resource_version: binding.resource_version() };
+    bindings.delete(OPERATOR, &DeleteParams::default().preconditions(as_read)).await.map(drop).map_err(plain)
+}
+
+async fn ensure<K>(client: &Client, object: &K) -> Result<()>
+where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Serialize + DeserializeOwned,
+{
+    let api = Api::<K>::namespaced(client.clone(), &object.namespace().unwrap_or_default());
+    match api.create(&PostParams::default(), object).await {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
+        created => created.map(drop).map_err(plain),
+    }
+}

@@ -1,0 +1,29 @@
+//! `kubectl hearth`. It acts with the caller's own rights and no others.
+
+mod cluster;
+mod grant;
+
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(version, about, bin_name = "kubectl hearth")]
+struct Arguments {
+    #[command(flatten)]
+    cluster: cluster::Options,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Lets a tenant serve a namespace of which you are an admin
+    Grant(grant::Grant),
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let Arguments { cluster, command } = Arguments::parse();
+    match command {
+        Command::Grant(grant) => grant.run(&cluster.connect().await?).await,
+    }
+}
