@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Sourced by every script that needs the local cluster or its tools.
+
+REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export REPO
+export CACHE=${HEARTH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/hearth}
+export HEARTH_CLUSTER=${HEARTH_CLUSTER:-local}
+export STATE=/var/tmp/hearth-$HEARTH_CLUSTER
+export NODE_IP=10.244.0.1
+export TARGET=${CARGO_TARGET_DIR:-$REPO/target}
+export PATH=$CACHE/kubernetes/bin:$CACHE/linters/bin:$PATH:/usr/sbin:/sbin
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+have() { type -P "$@" >/dev/null; }
+
+until_ok() { # SECONDS COMMAND...
+  local end=$((SECONDS + $1))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < end)) || die "Timed out on: $* (logs are in $STATE/log)"
+    sleep 0.2
+  done
+}
+
+# Prints why this machine cannot run the control plane, or with `node` the node too. Prints nothing if it can.
+obstacle() { # [node]
+  if [ "$(uname -sm)" != "Linux x86_64" ]; then
+    echo "the local cluster needs Linux on x86-64"
+  elif [ "$(id -u)" != 0 ]; then
+    echo "the local cluster needs root"
+  elif ! unshare --net --mount --pid --cgroup --fork true 2>/dev/null; then
+    echo "the local cluster needs to create kernel namespaces, which this machine forbids"
+  elif ! have apt-get && ! have ip; then
+    echo "the local cluster needs iproute2: install it"
+  elif [ "${1:-}" = node ] && ! have apt-get && ! have containerd nft iptables conntrack busybox; then
+    echo "the node needs containerd, nftables, iptables, conntrack and a static busybox: install them"
+  fi
+}
+
+cluster() { "$REPO/e2e/local/cluster" "$@"; }
+
+# Gives the node Hearth's debug build, which the tests have compiled anyway, and these versions of Spark.
+load_images() { # SPARK_VERSION...
+  local version archive
+  "$REPO/packaging/image" "$TARGET/debug" "$STATE/hearth.tar" >/dev/null
+  cluster load "$STATE/hearth.tar"
+  for version; do
+    archive=$("$REPO/e2e/local/images" spark "$version")
+    cluster load "$archive"
+  done
+}

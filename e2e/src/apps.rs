@@ -1,0 +1,131 @@
+use std::fs;
+
+use hearth_crds::{
+    application::{SparkApplication, SparkApplicationStatus, State},
+    names::START_GATE,
+};
+use k8s_openapi::api::core::v1::{Event, Pod};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams},
+};
+use serde_json::{Value, json};
+
+use crate::{eventually, repo, within};
+
+/// The manual's first example under another name, with `changes` merged into its spec.
+pub fn app(name: &str, changes: Value) -> Value {
+    let example = serde_saphyr::from_str(&fs::read_to_string(repo("docs/examples/pi.yaml")).unwrap()).unwrap();
+    merged(example, &Value::from_iter([("metadata", json!({"name": name})), ("spec", changes)]))
+}
+
+/// `base` after a JSON merge patch.
+pub fn merged(mut base: Value, changes: &Value) -> Value {
+    json_patch::merge(&mut base, changes);
+    base
+}
+
+/// The apps of one namespace. They are untyped, so that a test can store one that does not decode.
+#[derive(Clone)]
+pub struct Apps {
+    pub api: Api<DynamicObject>,
+    pub pods: Api<Pod>,
+    events: Api<Event>,
+}
+
+impl Apps {
+    pub fn new(client: Client, namespace: &str) -> Self {
+        Self {
+            api: Api::namespaced_with(client.clone(), namespace, &ApiResource::erase::<SparkApplication>(&())),
+            pods: Api::namespaced(client.clone(), namespace),
+            events: Api::namespaced(client, namespace),
+        }
+    }
+
+    pub async fn create(&self, manifest: Value) -> DynamicObject {
+        self.api.create(&PostParams::default(), &serde_json::from_value(manifest).unwrap()).await.unwrap()
+    }
+
+    /// Creates an app, and waits until its driver may run.
+    pub async fn start(&self, name: &str, changes: Value) -> Pod {
+        self.create(app(name, changes)).await;
+        self.driver(name).await
+    }
+
+    pub async fn edit(&self, name: &str, changes: Value) {
+        self.api
+            .patch(name, &PatchParams::default(), &Patch::Merge(Value::from_iter([("spec", changes)])))
+            .await
+            .unwrap();
+    }
+
+    pub async fn status(&self, name: &str) -> SparkApplicationStatus {
+        let status = self.api.get(name).await.unwrap().data["status"].take();
+        serde_json::from_value::<Option<_>>(status).unwrap().unwrap_or_default()
+    }
+
+    pub async fn reports(
+        &self,
+        name: &str,
+        what: &str,
+        wanted: impl Fn(&SparkApplicationStatus) -> bool,
+    ) -> SparkApplicationStatus {
+        eventually(&format!("{name} to report {what}"), async || self.status(name).await, wanted).await
+    }
+
+    pub async fn reaches(&self, name: &str, state: State) -> SparkApplicationStatus {
+        self.reports(name, &format!("{state:?}"), |status| status.state() == state).await
+    }
+
+    /// Waits for a real job to end in `state`, and returns its driver's log.
+    pub async fn finishes(&self, name: &str, state: State) -> String {
+        let status =
+            within(300, &format!("{name} to finish"), async || self.status(name).await, |it| it.state().is_final())
+                .await;
+        let log = self.log(name).await;
+        assert_eq!(status.state(), state, "{status:?}\n{log}");
+        log
+    }
+
+    pub async fn log(&self, name: &str) -> String {
+        let spark = LogParams { container: Some("spark-kubernetes-driver".into()), ..Default::default() };
+        self.pods.logs(&format!("{name}-driver"), &spark).await.unwrap_or_default()
+    }
+
+    /// Waits until the app has a driver whose gate is lifted.
+    pub async fn driver(&self, name: &str) -> Pod {
+        let look = async || (self.pods.get_opt(&format!("{name}-driver")).await.unwrap(), self.status(name).await);
+        let (pod, _) =
+            eventually(&format!("the driver of {name}"), look, |(pod, _)| pod.as_ref().is_some_and(Self::may_run))
+                .await;
+        pod.unwrap()
+    }
+
+    pub fn may_run(pod: &Pod) -> bool {
+        pod.spec.iter().flat_map(|spec| &spec.scheduling_gates).flatten().all(|gate| gate.name != START_GATE)
+    }
+
+    /// Plays the kubelet, for a driver whose container has started.
+    pub async fn run_driver(&self, name: &str) {
+        self.play_kubelet(name, "Running", json!({"running": {}})).await;
+    }
+
+    /// Plays the kubelet, for a driver whose container has ended.
+    pub async fn end_driver(&self, name: &str, exit_code: i32) {
+        let (phase, reason) = if exit_code == 0 { ("Succeeded", "Completed") } else { ("Failed", "Error") };
+        self.play_kubelet(name, phase, json!({"terminated": {"exitCode": exit_code, "reason": reason}})).await;
+    }
+
+    async fn play_kubelet(&self, name: &str, phase: &str, state: Value) {
+        let container = json!({"name": "spark-kubernetes-driver", "image": "", "imageID": "", "ready": false, "restartCount": 0, "state": state});
+        let patch = Patch::Merge(json!({"status": {"phase": phase, "containerStatuses": [container]}}));
+        self.pods.patch_status(&format!("{name}-driver"), &PatchParams::default(), &patch).await.unwrap();
+    }
+
+    /// Waits for an Event with this reason about the object `name`, and returns its message.
+    pub async fn event(&self, name: &str, reason: &str) -> String {
+        let about = ListParams::default().fields(&format!("involvedObject.name={name},reason={reason}"));
+        let look = async || self.events.list(&about).await.unwrap().items.pop().and_then(|event| event.message);
+        eventually(&format!("the Event {reason} about {name}"), look, Option::is_some).await.unwrap()
+    }
+}

@@ -1,0 +1,66 @@
+use std::{fs, path::PathBuf, process::ExitStatus};
+
+use tokio::process::{Child, Command};
+
+use crate::{Person, eventually, state, unique};
+
+/// One of Hearth's programs, outside a pod. It is killed when this is dropped.
+pub struct Process {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Process {
+    pub fn start(account: &Person, line: &str) -> Self {
+        let log = state(&format!("log/{}.log", unique(&account.name)));
+        let file = fs::File::create(&log).unwrap();
+        Self { child: account.command(line).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// The port that it has taken for `purpose`.
+    pub async fn port(&self, purpose: &str) -> u16 {
+        let mark = format!("listening for {purpose}");
+        let log = eventually(&mark, async || self.log(), |log| log.contains(&mark) && log.ends_with('\n')).await;
+        log.lines().find(|line| line.contains(&mark)).unwrap().rsplit("port=").next().unwrap().parse().unwrap()
+    }
+
+    pub async fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.id().to_string()]).status().await.unwrap().success());
+    }
+
+    pub async fn kill(&mut self) {
+        self.child.kill().await.unwrap();
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        let exit = tokio::time::timeout(std::time::Duration::from_mins(1), self.child.wait()).await;
+        exit.unwrap_or_else(|_| panic!("it is still running: {}", self.log())).unwrap()
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
+    /// A file of its folder in `/proc`.
+    pub fn proc(&self, file: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{file}", self.id())).unwrap()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("the end of {}:\n{}", self.log.display(), lines[lines.len().saturating_sub(15)..].join("\n"));
+        }
+    }
+}

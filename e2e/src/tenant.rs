@@ -1,0 +1,96 @@
+use hearth_crds::{
+    names::{HAND_SETTINGS, OPERATOR, TENANT},
+    tenant::{NamespaceState, STATUS_KEY, STATUS_MAP, TenantStatus},
+};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+
+use crate::{Apps, Cluster, Person, Process, eventually};
+
+/// A release of the tenant chart, and the admin of its home.
+pub struct Tenant {
+    pub cluster: Cluster,
+    pub home: String,
+    pub admin: Person,
+}
+
+impl Tenant {
+    /// Installs the chart into a new namespace, with `options` for Helm.
+    pub async fn install(cluster: &Cluster, options: &str) -> Self {
+        let home = cluster.namespace("team").await;
+        let tenant = Self { cluster: cluster.clone(), admin: cluster.person("admin", &[&home]).await, home };
+        tenant.helm(&format!("install hearth charts/hearth-tenant {options}")).await;
+        tenant
+    }
+
+    /// A tenant that serves its home, with its operator as a process, for a cluster with no node.
+    pub async fn serving(options: &str) -> (Self, Process) {
+        let tenant = Self::install(&Cluster::connect().await, options).await;
+        let operator = tenant.operator().await;
+        tenant.reaches(&tenant.home, NamespaceState::Served).await;
+        (tenant, operator)
+    }
+
+    pub async fn helm(&self, arguments: &str) -> String {
+        self.admin.run(&format!("helm {arguments} -n {}", self.home)).await
+    }
+
+    /// Starts a replica, with only the rights of its ServiceAccount.
+    pub async fn operator(&self) -> Process {
+        let account = Person::account(&self.home, OPERATOR).await;
+        Process::start(&account, &format!("hearth-operator run --namespace {} --http-port 0", self.home))
+    }
+
+    /// A new namespace of which the tenant is an admin, not granted yet.
+    pub async fn namespace(&self) -> String {
+        let namespace = self.cluster.namespace("jobs").await;
+        self.cluster.admit(&self.admin, "admin", &namespace).await;
+        namespace
+    }
+
+    pub async fn grant(&self, namespace: &str) {
+        self.admin.kubectl(&format!("hearth grant {namespace} --tenant {}", self.home)).await;
+    }
+
+    pub async fn granted_namespace(&self) -> String {
+        let namespace = self.namespace().await;
+        self.grant(&namespace).await;
+        namespace
+    }
+
+    /// Writes the hand-edited settings, and returns the ConfigMap's new revision.
+    pub async fn configure(&self, settings: &(impl ToString + ?Sized)) -> Option<String> {
+        let patch = Patch::Merge(json!({"data": {HAND_SETTINGS: settings.to_string()}}));
+        let maps = self.cluster.api::<ConfigMap>(&self.home);
+        maps.patch(TENANT, &PatchParams::default(), &patch).await.unwrap().metadata.resource_version
+    }
+
+    /// Writes the hand-edited settings, and waits until they are in force.
+    pub async fn reconfigure(&self, settings: &(impl ToString + ?Sized)) {
+        let revision = self.configure(settings).await;
+        self.reports("the new settings", |status| status.settings.revision == revision).await;
+    }
+
+    pub async fn status(&self) -> TenantStatus {
+        let map = self.cluster.api::<ConfigMap>(&self.home).get_opt(STATUS_MAP).await.unwrap();
+        let text = map.and_then(|map| map.data?.remove(STATUS_KEY));
+        text.map(|text| serde_saphyr::from_str(&text).unwrap()).unwrap_or_default()
+    }
+
+    pub async fn reports(&self, what: &str, wanted: impl Fn(&TenantStatus) -> bool) -> TenantStatus {
+        eventually(what, async || self.status().await, wanted).await
+    }
+
+    /// Waits until the tenant reports `namespace` in `state`, and returns its message.
+    pub async fn reaches(&self, namespace: &str, state: NamespaceState) -> String {
+        let is_there = |status: &TenantStatus| status.namespaces.get(namespace).is_some_and(|it| it.state == state);
+        let status = self.reports(&format!("{namespace} to be {state:?}"), is_there).await;
+        status.namespaces[namespace].message.clone().unwrap_or_default()
+    }
+
+    /// The apps of the home.
+    pub fn apps(&self) -> Apps {
+        self.cluster.apps(&self.home)
+    }
+}
