@@ -14,6 +14,9 @@ pub const STATUS_KEY: &str = "status.yaml";
 /// Its key with the certificate authority of the tenant's webhooks. It is absent while they are off.
 pub const CA_KEY: &str = "ca.crt";
 
+/// Its key with a token that the installer adds to the webhooks' paths, by which the operator knows the API server.
+pub const TOKEN_KEY: &str = "webhook-token";
+
 /// The ConfigMap in a tenant's home in which the installer lists the tenant's grants.
 pub const GRANTS_MAP: &str = "hearth-grants";
 /// Its key, with one namespace on each line.
@@ -119,4 +122,16 @@ impl TryFrom<serde_json::Value> for Listed {
             None => Ok(Self::Only(names)),
         }
     }
+}
+
+/// Where a tenant's operator serves its webhooks: at `/<name>/<token>`.
+pub mod webhook {
+    /// The port of the Service `hearth`.
+    pub const PORT: i32 = 443;
+    /// Adds defaults to an app.
+    pub const DEFAULT: &str = "default";
+    /// Refuses an app that cannot run.
+    pub const VALIDATE: &str = "validate";
+    /// Completes an executor pod.
+    pub const POD: &str = "pod";
 }

@@ -33,6 +33,16 @@ pub fn apply(spec: &mut Value, other_conf: &TextMap) {
     }
 }
 
+/// Whether [`apply`] gives this property this value, so that its author may never have written it.
+pub(crate) fn is_default(key: &str, value: &str) -> bool {
+    matches!(
+        (key, value),
+        ("spark.driver.cores" | "spark.executor.cores" | "spark.executor.instances", "1")
+            | ("spark.driver.memory" | "spark.executor.memory", "1g")
+            | ("spark.dynamicAllocation.shuffleTracking.enabled", "true")
+    )
+}
+
 /// The wait between tries, when the restart policy names none.
 pub const RETRY_INTERVAL_SECONDS: i64 = 5;
 

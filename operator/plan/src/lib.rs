@@ -9,6 +9,7 @@
 
 #![warn(missing_docs)]
 
+mod after_spark;
 mod conf;
 mod decode;
 pub mod defaults;
@@ -22,19 +23,22 @@ pub mod properties;
 mod render;
 mod resolve;
 mod run;
+mod settings;
 mod syntax;
 mod version;
 pub mod yaml;
 
 pub use self::{
+    after_spark::complete_executor,
     finding::Finding,
     fingerprint::spec_hash,
     memory::Mebibytes,
     plan::{App, Inputs, Plan, Role, RolePlan, Size},
     pod::OpenPod,
     render::{Rendered, render},
-    resolve::{config_maps_needed, resolve},
+    resolve::{config_maps_needed, defaulted, resolve},
     run::Run,
+    settings::{PodDefaults, Policy, Settings},
 };
 
 /// The same cases on every run, so that a failure is a change in the code.

@@ -3,12 +3,14 @@
 mod layers;
 mod limits;
 mod pods;
+mod policy;
 mod ports;
 mod sizing;
 mod sources;
 mod volumes;
 
-use hearth_crds::application::SparkApplicationSpec;
+use hearth_crds::{TextMap, application::SparkApplicationSpec};
+use serde_json::Value;
 
 pub use self::{
     limits::NO_MAIN_FILE,
@@ -17,7 +19,8 @@ pub use self::{
     volumes::{Claim, ConfVolume, LOCAL_DIR},
 };
 use crate::{
-    App, Finding, Inputs, Plan, Role, RolePlan,
+    App, Finding, Inputs, Plan, Policy, Role, RolePlan, Settings,
+    after_spark::AfterSpark,
     conf::{Conf, K8S},
     decode::{Unknown, decode, drop_nulls},
     defaults,
@@ -27,23 +30,39 @@ use crate::{
     version::SparkVersion,
 };
 
+/// `spec` with the defaults that [`resolve`] gives it, or `None` while they cannot be known.
+pub fn defaulted(spec: &Value, settings: &Settings, inputs: &Inputs) -> Option<Value> {
+    let is_known = spec["sparkConfigMap"].as_str().is_none_or(|name| inputs.config_maps.contains_key(name));
+    let file_conf = sources::spark_defaults(spec, inputs, &mut Vec::new()).ok().filter(|_| is_known)?;
+    Some(with_defaults(spec.clone(), &settings.policy, &file_conf))
+}
+
+fn with_defaults(mut spec: Value, policy: &Policy, file_conf: &TextMap) -> Value {
+    let mut other_conf = policy::all_conf(policy);
+    other_conf.extend(file_conf.clone());
+    defaults::apply(&mut spec, &other_conf);
+    spec
+}
+
 /// Defaults, checks and sizes an app.
-pub fn resolve(app: App<'_>, inputs: &Inputs) -> Result<Plan> {
+pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Plan> {
     let mut warnings = Vec::new();
     let mut json = app.spec.clone();
     drop_nulls(&mut json);
     let file_conf = sources::spark_defaults(&json, inputs, &mut warnings)?;
-    defaults::apply(&mut json, &file_conf);
-    let (spec, unknown): (SparkApplicationSpec, _) = decode(&json, "spec")?;
+    let policy = &settings.policy;
+    let (spec, unknown): (SparkApplicationSpec, _) = decode(&with_defaults(json, policy, &file_conf), "spec")?;
     check_unknown(unknown, &mut warnings)?;
 
     let version = limits::check_spec(app, &spec, &mut warnings)?;
     let runtime = Runtime::of(&spec.main_application_file);
-    let mut conf = layers::merge(app, &spec, &file_conf, &mut warnings);
+    let mut conf = policy::default_conf(policy);
+    layers::merge(&mut conf, app, &spec, &file_conf, &mut warnings);
+    policy::enforce(&mut conf, policy, &mut warnings)?;
     limits::check_conf(&conf, &mut warnings)?;
     sizing::settle(&mut conf, runtime)?;
 
-    let job = Job { spec: &spec, conf: &conf, version, runtime };
+    let job = Job { spec: &spec, conf: &conf, policy, version, runtime };
     let driver = job.role(Role::Driver, inputs, &mut warnings)?;
     let executor = job.role(Role::Executor, inputs, &mut warnings)?;
     let mut plan = Plan {
@@ -63,7 +82,13 @@ pub fn resolve(app: App<'_>, inputs: &Inputs) -> Result<Plan> {
         runtime,
         conf,
     };
-    let mut late_warnings = pods::check(&plan)?;
+    if let Some((_, field)) = AfterSpark::of(&plan).filter(|_| settings.lacks_pod_webhook) {
+        refuse!(
+            field,
+            "needs the pod webhook, because Spark would overwrite it, and this tenant's webhooks are off; remove it, or have the tenant set webhook.enabled"
+        );
+    }
+    let mut late_warnings = pods::check(&plan, policy)?;
     plan.warnings.append(&mut late_warnings);
     Ok(plan)
 }
@@ -73,6 +98,7 @@ pub fn resolve(app: App<'_>, inputs: &Inputs) -> Result<Plan> {
 struct Job<'a> {
     spec: &'a SparkApplicationSpec,
     conf: &'a Conf,
+    policy: &'a Policy,
     version: SparkVersion,
     runtime: Runtime,
 }
@@ -85,10 +111,12 @@ impl Job<'_> {
         else {
             refuse!("spec.image", "the {role} has no image; set spec.image or spec.{role}.image");
         };
+        let mut template = sources::template(self, role, inputs, warnings)?;
+        policy::default_pod(&mut template, self.policy);
         Ok(RolePlan {
             image: image.trim().into(),
             size: sizing::size(self, role, warnings)?,
-            template: sources::template(self, role, inputs, warnings)?,
+            template,
             volumes: volumes::read(self, role)?,
         })
     }

@@ -1,10 +1,15 @@
 //! The pod template from which the driver builds executors.
 
-use hearth_crds::TextMap;
+use hearth_crds::{
+    TextMap,
+    names::{annotation, label},
+};
+use serde_json::json;
 
 use super::{Launch, fields};
 use crate::{
     Role,
+    after_spark::{AfterSpark, PlacedEnv},
     pod::{Draft, extend},
     version::SparkVersion,
 };
@@ -16,7 +21,13 @@ pub fn template(launch: Launch<'_>, properties: &mut TextMap) -> Draft {
     // Kueue finds an app's pods by this reference. Spark adds the driver as the controller.
     pod.metadata.owner_references = Some(vec![launch.app()]);
     fields::apply(&mut pod, plan, Role::Executor);
-    extend(&mut pod.spark.env, plan.spec.executor.env.clone());
+    let env = PlacedEnv::of(plan).unwrap_or_default();
+    extend(&mut pod.spark.env, env.in_template);
+    properties.extend(env.as_properties);
+    if let Some((after, _)) = AfterSpark::of(plan) {
+        pod.label([(label::MUTATED.into(), "true".into())].into());
+        extend(&mut pod.metadata.annotations, [(annotation::AFTER_SPARK.into(), json!(after).to_string())]);
+    }
 
     let mut keep = |key: &str, value: Option<String>| properties.extend(value.map(|value| (key.into(), value)));
     if plan.version >= SparkVersion(4, 1) {

@@ -11,8 +11,13 @@ use crate::{
     conf::{Conf, K8S},
 };
 
-pub fn merge(app: App<'_>, spec: &SparkApplicationSpec, file_conf: &TextMap, warnings: &mut Vec<Finding>) -> Conf {
-    let mut conf = Conf::default();
+pub fn merge(
+    conf: &mut Conf,
+    app: App<'_>,
+    spec: &SparkApplicationSpec,
+    file_conf: &TextMap,
+    warnings: &mut Vec<Finding>,
+) {
     for (key, value) in file_conf {
         let field = format!("spec.sparkConfigMap[spark-defaults.conf][{key}]");
         // The file is often shared with other ways of running Spark, so a key that an app may not set is skipped.
@@ -21,21 +26,20 @@ pub fn merge(app: App<'_>, spec: &SparkApplicationSpec, file_conf: &TextMap, war
             None => conf.set(key, value, field),
         }
     }
-    below_spark_conf(&mut conf, spec);
+    below_spark_conf(conf, spec);
     conf.set_all("", &spec.spark_conf, "spec.sparkConf");
     conf.set_all("spark.hadoop.", &spec.hadoop_conf, "spec.hadoopConf");
     conf.set("spark.app.name", app.name, "metadata.name");
-    dependencies(&mut conf, spec);
+    dependencies(conf, spec);
     for role in Role::BOTH {
-        app_labels(&mut conf, app, role);
-        role_fields(&mut conf, spec, role, warnings);
-        volumes::declare_local_dirs(&mut conf, spec, role);
+        app_labels(conf, app, role);
+        role_fields(conf, spec, role, warnings);
+        volumes::declare_local_dirs(conf, spec, role);
     }
     conf.set_all("spark.kubernetes.node.selector.", &spec.node_selector, "spec.nodeSelector");
     if let Some(allocation) = spec.dynamic_allocation.as_ref().filter(|allocation| allocation.enabled == Some(true)) {
-        dynamic_allocation(&mut conf, allocation);
+        dynamic_allocation(conf, allocation);
     }
-    conf
 }
 
 fn below_spark_conf(conf: &mut Conf, spec: &SparkApplicationSpec) {

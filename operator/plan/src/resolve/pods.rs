@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hearth_crds::names::{DRIVER_ACCOUNT, OPERATOR};
 
 use crate::{
-    Finding, Plan, Role, Run,
+    Finding, Plan, Policy, Role, Run,
     conf::K8S,
     finding::{Result, refuse},
     pod::Draft,
@@ -14,13 +14,14 @@ use crate::{
 };
 
 /// Returns the warnings.
-pub fn check(plan: &Plan) -> Result<Vec<Finding>> {
+pub fn check(plan: &Plan, policy: &Policy) -> Result<Vec<Finding>> {
     let pods = Pods::of(plan, &Run::example());
     let mut warnings = Vec::new();
     for (role, pod) in [(Role::Driver, &pods.driver), (Role::Executor, &pods.executor)] {
         check_account(plan, role, pod, &mut warnings)?;
         check_metadata(role, pod)?;
         check_containers(role, pod)?;
+        super::policy::check_images(role, pod, policy)?;
         check_mounts(plan, role, pod, &mut warnings)?;
     }
     Ok(warnings)

@@ -3,10 +3,11 @@
 #![expect(clippy::unwrap_used)]
 
 mod pods;
+mod policy;
 mod refusals;
 
 use hearth_crds::TextMap;
-use hearth_plan::{App, Finding, Inputs, Plan, Run, render, resolve};
+use hearth_plan::{App, Finding, Inputs, Plan, Run, Settings, render, resolve};
 use serde_json::{Value, json};
 
 /// A small JVM job with `changes` merged in.
@@ -30,6 +31,7 @@ struct Given {
     name: Option<String>,
     labels: TextMap,
     inputs: Inputs,
+    settings: Settings,
 }
 
 impl Given {
@@ -42,7 +44,11 @@ impl Given {
 
     fn resolve(&self, changes: &Value) -> Result<Plan, Finding> {
         let name = self.name.as_deref().unwrap_or("pi");
-        resolve(App { name, namespace: "etl", labels: &self.labels, spec: &spec(changes) }, &self.inputs)
+        resolve(
+            App { name, namespace: "etl", labels: &self.labels, spec: &spec(changes) },
+            &self.settings,
+            &self.inputs,
+        )
     }
 
     fn render(&self, changes: &Value) -> Objects {

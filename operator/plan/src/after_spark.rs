@@ -1,0 +1,120 @@
+//! The few fields of an executor that Spark overwrites in a template, and that the pod webhook puts back.
+//!
+//! They travel in an annotation of the template, so the webhook needs nothing but the pod.
+
+use std::collections::BTreeSet;
+
+use hearth_crds::{TextMap, names::annotation};
+use k8s_openapi::{
+    api::core::v1::{EnvVar, Lifecycle},
+    apimachinery::pkg::api::resource::Quantity,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Plan, Role, properties::as_loaded};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct AfterSpark {
+    container: String,
+    memory_limit: Option<Quantity>,
+    lifecycle: Option<Lifecycle>,
+    env: Vec<EnvVar>,
+}
+
+/// Where each of `executor.env` goes, so that it has the meaning that it would have at the end of the list.
+#[derive(Default)]
+pub struct PlacedEnv {
+    /// Before all of Spark's variables.
+    pub in_template: Vec<EnvVar>,
+    /// After the first of them, in no fixed order.
+    pub as_properties: TextMap,
+}
+
+const SPARKS_FIRST: [&str; 8] = [
+    "SPARK_USER",
+    "SPARK_DRIVER_URL",
+    "SPARK_EXECUTOR_CORES",
+    "SPARK_EXECUTOR_MEMORY",
+    "SPARK_APPLICATION_ID",
+    "SPARK_CONF_DIR",
+    "SPARK_EXECUTOR_ID",
+    "SPARK_RESOURCE_PROFILE_ID",
+];
+const SPARKS_LAST: [&str; 4] =
+    ["SPARK_DRIVER_POD_IP", "SPARK_EXECUTOR_POD_IP", "SPARK_EXECUTOR_POD_NAME", "SPARK_LOCAL_DIRS"];
+
+impl PlacedEnv {
+    /// Fails with the index of a variable that only the webhook can place.
+    pub fn of(plan: &Plan) -> Result<Self, usize> {
+        let keys = |prefix| plan.conf.under(prefix).map(|(name, _)| name);
+        let last: BTreeSet<_> = keys("spark.kubernetes.executor.secretKeyRef.").chain(SPARKS_LAST).collect();
+        let mut middle: BTreeSet<_> = keys(Role::Executor.env_prefix()).collect();
+        let mut placed = Self::default();
+        for (index, variable) in plan.spec.executor.env.iter().enumerate() {
+            let (name, value) = (variable.name.as_str(), variable.value.as_deref().unwrap_or_default());
+            let refers_to = |other: &&str| value.contains(&format!("$({other})"));
+            if last.contains(name) || last.iter().chain(&middle).any(refers_to) {
+                return Err(index);
+            }
+            if !middle.contains(name) && !SPARKS_FIRST.contains(&name) && !SPARKS_FIRST.iter().any(refers_to) {
+                placed.in_template.push(variable.clone());
+            } else if variable.value_from.is_none() && as_loaded(value) == value && is_plain_name(name) {
+                placed.as_properties.insert(format!("{}{name}", Role::Executor.env_prefix()), value.into());
+                middle.insert(name);
+            } else {
+                return Err(index);
+            }
+        }
+        Ok(placed)
+    }
+}
+
+/// Spark drops a property's variable that has any other name.
+fn is_plain_name(name: &str) -> bool {
+    !name.starts_with(|c: char| c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+}
+
+impl AfterSpark {
+    /// What the webhook must put back, if anything, with the first field that calls for it.
+    pub fn of(plan: &Plan) -> Option<(Self, String)> {
+        let size = &plan.executor.size;
+        let stuck_variable = PlacedEnv::of(plan).err();
+        let after = Self {
+            container: plan.executor.template.spark.name.clone(),
+            memory_limit: size.memory_limit.clone().filter(|limit| *limit != size.memory.quantity()),
+            lifecycle: plan.spec.executor.lifecycle.clone().filter(|_| plan.conf.is_on("spark.decommission.enabled")),
+            env: stuck_variable.map(|_| plan.spec.executor.env.clone()).unwrap_or_default(),
+        };
+        let field = (after.memory_limit.as_ref().map(|_| "memoryLimit".into()))
+            .or(after.lifecycle.as_ref().map(|_| "lifecycle".into()))
+            .or(stuck_variable.map(|index| format!("env[{index}]")))?;
+        Some((after, format!("spec.executor.{field}")))
+    }
+}
+
+/// Puts back what an executor's annotation holds, and removes the annotation. Any other pod is left as it is.
+pub fn complete_executor(pod: &mut Value) -> Result<(), String> {
+    let annotations = pod.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+    let Some(Value::String(text)) = annotations.and_then(|all| all.remove(annotation::AFTER_SPARK)) else {
+        return Ok(());
+    };
+    let after: AfterSpark = serde_json::from_str(&text)
+        .map_err(|error| format!("the annotation {} is not Hearth's: {error}", annotation::AFTER_SPARK))?;
+
+    let mut containers = pod.pointer_mut("/spec/containers").and_then(Value::as_array_mut).into_iter().flatten();
+    let spark = containers.find(|container| container["name"] == *after.container).and_then(Value::as_object_mut);
+    let spark = spark.ok_or_else(|| format!("the pod has no container {}", after.container))?;
+    if let (Some(limit), Some(Value::Object(limits))) =
+        (after.memory_limit, spark.get_mut("resources").and_then(|it| it.get_mut("limits")))
+    {
+        limits.insert("memory".into(), json!(limit));
+    }
+    spark.extend(after.lifecycle.map(|lifecycle| ("lifecycle".into(), json!(lifecycle))));
+    if let Some(Value::Array(env)) = spark.get_mut("env") {
+        env.extend(after.env.iter().map(|variable| json!(variable)));
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Holds an app to its tenant's policy.
+
+use hearth_crds::TextMap;
+
+use crate::{
+    Finding, Policy, Role,
+    conf::{Conf, Property},
+    finding::{Result, refuse},
+    pod::{Draft, extend},
+};
+
+/// The properties that an app's own are merged over.
+pub fn default_conf(policy: &Policy) -> Conf {
+    let mut conf = Conf::default();
+    conf.set_all("", &policy.defaults.spark_conf, "the tenant's policy.defaults.sparkConf");
+    conf
+}
+
+/// Every property that the tenant sets.
+pub fn all_conf(policy: &Policy) -> TextMap {
+    policy.defaults.spark_conf.clone().into_iter().chain(policy.enforced_spark_conf.clone()).collect()
+}
+
+/// Refuses a denied property, whichever field of the app set it, and then sets the enforced ones.
+pub fn enforce(conf: &mut Conf, policy: &Policy, warnings: &mut Vec<Finding>) -> Result<()> {
+    let authors = |key: &str, property: &Property| {
+        let is_default = crate::defaults::is_default(key, &property.value);
+        !is_default && (property.field.starts_with("spec.") || property.field.starts_with("metadata.labels"))
+    };
+    if let Some((key, property)) = conf.under("").find(|(key, property)| policy.denies(key) && authors(key, property)) {
+        refuse!(&property.field, "this namespace's policy does not let an app set {key}; remove it");
+    }
+    for (key, enforced) in &policy.enforced_spark_conf {
+        if let Some(property) = conf.get(key).filter(|property| property.value != *enforced && authors(key, property)) {
+            // The enforced value is not quoted, since it may be a secret.
+            warnings.push(Finding::new(
+                &property.field,
+                format!("has no effect, because this namespace's policy sets {key}"),
+            ));
+        }
+    }
+    conf.set_all("", &policy.enforced_spark_conf, "the tenant's policy.enforcedSparkConf");
+    Ok(())
+}
+
+/// Puts the tenant's defaults under a template, which is the lowest of an app's own layers.
+pub fn default_pod(template: &mut Draft, policy: &Policy) {
+    let defaults = &policy.defaults;
+    for (own, defaults) in
+        [(&mut template.metadata.labels, &defaults.labels), (&mut template.spec.node_selector, &defaults.node_selector)]
+    {
+        let authors = own.take().unwrap_or_default();
+        extend(own, defaults.clone().into_iter().chain(authors));
+    }
+    extend(&mut template.spec.tolerations, defaults.tolerations.iter().flatten().cloned());
+}
+
+pub fn check_images(role: Role, pod: &Draft, policy: &Policy) -> Result<()> {
+    let containers = pod.containers().map(|container| ("container", &container.name, &container.image));
+    let volumes =
+        pod.spec.volumes.iter().flatten().filter_map(|it| Some(("volume", &it.name, &it.image.as_ref()?.reference)));
+    for (kind, name, image) in containers.chain(volumes) {
+        if let Some(image) = image.as_ref().filter(|image| !policy.allows(image)) {
+            let allowed = policy.allowed_image_prefixes.as_deref().unwrap_or_default().join(" or ");
+            refuse!(
+                format!("spec.{role}"),
+                "this namespace's policy does not allow the image {image}, of the {kind} {name}; use one that starts with {allowed}"
+            );
+        }
+    }
+    Ok(())
+}

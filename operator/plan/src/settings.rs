@@ -1,0 +1,134 @@
+//! What a tenant decides for the apps of one namespace.
+
+use std::collections::BTreeMap;
+
+use hearth_crds::TextMap;
+use k8s_openapi::api::core::v1::Toleration;
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::Value;
+
+use crate::{decode::decode, syntax::check_label};
+
+/// What a tenant decides for the apps of one namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// What apps get, and what they may do.
+    pub policy: Policy,
+    /// Whether the tenant's webhooks are off, so that nothing can complete an executor after Spark.
+    pub lacks_pod_webhook: bool,
+}
+
+/// What apps get, and what they may do.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Policy {
+    /// What an app gets unless it says otherwise.
+    pub defaults: PodDefaults,
+    /// Properties that win over an app's own.
+    #[serde(deserialize_with = "properties")]
+    pub enforced_spark_conf: TextMap,
+    /// Properties that an app may not set. A `*` at the end matches any rest.
+    pub denied_spark_conf: Option<Vec<String>>,
+    /// What every image must start with. Without a list, or with an empty one, any image will do.
+    pub allowed_image_prefixes: Option<Vec<String>>,
+}
+
+/// What an app gets unless it says otherwise.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct PodDefaults {
+    /// Spark properties.
+    #[serde(deserialize_with = "properties")]
+    pub spark_conf: TextMap,
+    /// Labels of both roles.
+    #[serde(deserialize_with = "labels")]
+    pub labels: TextMap,
+    /// The node selector of both roles, key by key.
+    #[serde(deserialize_with = "labels")]
+    pub node_selector: TextMap,
+    /// Tolerations of both roles, added to their own.
+    #[serde(deserialize_with = "strictly")]
+    pub tolerations: Option<Vec<Toleration>>,
+}
+
+impl Policy {
+    /// This policy with one namespace's laid over it. Maps are merged key by key, and a list is replaced whole.
+    pub fn under(&self, over: &Self) -> Self {
+        let merge = |base: &TextMap, over: &TextMap| base.clone().into_iter().chain(over.clone()).collect();
+        Self {
+            defaults: PodDefaults {
+                spark_conf: merge(&self.defaults.spark_conf, &over.defaults.spark_conf),
+                labels: merge(&self.defaults.labels, &over.defaults.labels),
+                node_selector: merge(&self.defaults.node_selector, &over.defaults.node_selector),
+                tolerations: over.defaults.tolerations.as_ref().or(self.defaults.tolerations.as_ref()).cloned(),
+            },
+            enforced_spark_conf: merge(&self.enforced_spark_conf, &over.enforced_spark_conf),
+            denied_spark_conf: over.denied_spark_conf.as_ref().or(self.denied_spark_conf.as_ref()).cloned(),
+            allowed_image_prefixes: over
+                .allowed_image_prefixes
+                .as_ref()
+                .or(self.allowed_image_prefixes.as_ref())
+                .cloned(),
+        }
+    }
+
+    pub(crate) fn denies(&self, key: &str) -> bool {
+        let matches =
+            |pattern: &String| pattern.strip_suffix('*').map_or(key == pattern, |start| key.starts_with(start));
+        self.denied_spark_conf.iter().flatten().any(matches)
+    }
+
+    /// A prefix ends at a boundary of the name, so that `example.com` does not let in `example.com.evil.org/spark`.
+    pub(crate) fn allows(&self, image: &str) -> bool {
+        let matches = |prefix: &String| {
+            let is_open = !prefix.ends_with(|c: char| c.is_ascii_alphanumeric());
+            image
+                .strip_prefix(prefix)
+                .is_some_and(|rest| is_open || rest.is_empty() || rest.starts_with(['/', ':', '@']))
+        };
+        let prefixes = self.allowed_image_prefixes.as_deref().unwrap_or_default();
+        prefixes.is_empty() || prefixes.iter().any(matches)
+    }
+}
+
+/// A map of text, in which `true` and `4` need no quotes. `1.10` does, because YAML has made it 1.1 by now.
+pub(crate) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
+    let text = |(key, value): (String, Value)| match value {
+        Value::String(text) => Ok((key, text)),
+        plain if plain.is_boolean() || plain.is_i64() => Ok((key, plain.to_string())),
+        _ => Err(D::Error::custom(format!(
+            "the value of {key} is not text; put it in quotes, and write a key with dots on one line"
+        ))),
+    };
+    BTreeMap::deserialize(deserializer)?.into_iter().map(text).collect()
+}
+
+fn properties<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
+    let properties = texts(deserializer)?;
+    match properties.keys().find(|key| !key.starts_with("spark.")) {
+        Some(key) => Err(D::Error::custom(format!(
+            "Spark would ignore {key}; a property starts with spark., and one of Hadoop's with spark.hadoop."
+        ))),
+        None => Ok(properties),
+    }
+}
+
+fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
+    let labels = texts(deserializer)?;
+    labels
+        .iter()
+        .try_for_each(|(key, value)| check_label("", key, value))
+        .map_err(|bad| D::Error::custom(bad.message))?;
+    Ok(labels)
+}
+
+/// Kubernetes' types skip a field that they do not know, and in settings that is a typing mistake.
+pub(crate) fn strictly<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let (decoded, unknown) = decode(&Value::deserialize(deserializer)?, "").map_err(D::Error::custom)?;
+    match unknown.first() {
+        Some(unknown) => Err(D::Error::custom(format!("{} is not a field; check its spelling", unknown.field))),
+        None => Ok(decoded),
+    }
+}
