@@ -30,3 +30,24 @@ logLevel: info
 
 http:
   port: 8080
+
+webhook:
+  # With false, jobs still run, but mistakes show only in an app's status, and an app that needs the
+  # pod webhook is refused.
+  enabled: true
+  # The API server of a private GKE cluster can reach this port with no new firewall rule.
+  port: 10250
+
+# What apps get, and what they may do.
+policy: {}
+#  defaults:
+#    sparkConf: {spark.sql.shuffle.partitions: "64"}
+#    labels: {team: analytics}
+#    nodeSelector: {pool: spark}
+#    tolerations: [{key: spark, operator: Exists}]
+#  enforcedSparkConf: {spark.eventLog.enabled: "true"}
+#  deniedSparkConf: [spark.hadoop.fs.s3a.*]
+#  allowedImagePrefixes: [registry.example.com/]
+
+# The same for one namespace, by its name, laid over the policy above.
+namespacePolicies: {}

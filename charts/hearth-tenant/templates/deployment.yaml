@@ -11,10 +11,12 @@ spec:
     metadata:
       labels:
         {{- include "hearth.selector" . | nindent 8 }}
-      {{- if not .Values.hotReload }}
       annotations:
+        # These change with the settings that count only from a restart, so that an upgrade makes one.
+        hearth.dev/webhooks: {{ .Values.webhook.enabled | quote }}
+        {{- if not .Values.hotReload }}
         hearth.dev/settings: {{ include "hearth.settings" . | sha256sum | quote }}
-      {{- end }}
+        {{- end }}
     spec:
       serviceAccountName: hearth-operator
       enableServiceLinks: false
@@ -26,12 +28,23 @@ spec:
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "hearth.selector" . | nindent 14 }}
       containers:
         - name: operator
           image: {{ printf "%s:%s" .Values.image.repository (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [hearth-operator, run, --namespace, {{ .Release.Namespace | quote }}]
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}}
             - {name: http, containerPort: {{ .Values.http.port }}}
           startupProbe:
             httpGet: {path: /healthz, port: http}
@@ -42,6 +55,9 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
+          # Admission requests keep coming until the API server has heard that the pod is going.
+          lifecycle:
+            preStop: {sleep: {seconds: 3}}
           resources: {{ toJson .Values.resources }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -18,6 +18,13 @@ rules:
     resourceNames: [hearth-status]
     verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [hearth-webhook]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
 ---

@@ -6,7 +6,7 @@ use k8s_openapi::NamespaceResourceScope;
 use kube::{Api, Client, Resource};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::{events::Events, lull::Lull, settings::Settings, tenancy::InForce};
+use crate::{events::Events, lull::Lull, metrics::Metrics, settings::Settings, tenancy::InForce, webhook::Trust};
 
 pub struct Context {
     pub client: Client,
@@ -15,6 +15,9 @@ pub struct Context {
     pub in_force: watch::Receiver<InForce>,
     pub events: Events,
     pub lull: Arc<Lull>,
+    pub metrics: Arc<Metrics>,
+    /// Set while the webhooks are on.
+    pub trust: watch::Sender<Option<Trust>>,
     /// The cap on reconciles, with the size that it was made for.
     turns: Mutex<(u16, Arc<Semaphore>)>,
 }
@@ -23,7 +26,16 @@ impl Context {
     pub fn new(client: Client, home: String, in_force: watch::Receiver<InForce>) -> Self {
         let lull = Arc::new(Lull::new());
         let (events, turns) = (Events::start(&client, &lull), Mutex::new((0, Arc::new(Semaphore::new(0)))));
-        Self { client, home, in_force, events, lull, turns }
+        Self {
+            client,
+            home,
+            in_force,
+            events,
+            lull,
+            metrics: Arc::new(Metrics::new()),
+            trust: watch::Sender::new(None),
+            turns,
+        }
     }
 
     pub fn settings(&self) -> Arc<Settings> {

@@ -6,12 +6,15 @@ mod context;
 mod events;
 mod http;
 mod inputs;
+mod leader;
 mod logging;
 mod lull;
+mod metrics;
 mod operator;
 mod settings;
 mod tenancy;
 mod watch;
+mod webhook;
 
 use clap::Parser;
 
@@ -26,5 +29,5 @@ enum Command {
 #[tokio::main(worker_threads = 2)]
 async fn main() -> anyhow::Result<()> {
     let Command::Run(options) = Command::parse();
-    operator::run(options).await
+    Box::pin(operator::run(options)).await
 }

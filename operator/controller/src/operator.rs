@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, Result};
 use hearth_crds::names::{TENANT, VERSION};
 use kube::{Api, Client};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 use crate::{
     context::Context,
     http,
+    leader::Leadership,
     logging::Log,
     tenancy::{self, Reloader},
+    webhook::{self, Certificates},
 };
 
 #[derive(clap::Args)]
@@ -24,9 +29,12 @@ pub struct Options {
     /// The port for probes and metrics, in place of the setting http.port; 0 takes any free one
     #[arg(long)]
     http_port: Option<u16>,
+    /// The port for the webhooks, in place of the setting webhook.port; 0 takes any free one
+    #[arg(long)]
+    webhook_port: Option<u16>,
 }
 
-pub async fn run(options: Options) -> anyhow::Result<()> {
+pub async fn run(options: Options) -> Result<()> {
     let log = Log::start();
     let home = options.namespace;
     info!(version = VERSION, home, "starting");
@@ -36,18 +44,38 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         .with_context(|| format!("cannot read the ConfigMap {TENANT} in {home}"))?;
     let context = Arc::new(Context::new(client, home, reloader.in_force.subscribe()));
     tokio::spawn(log.follow(context.in_force.clone()));
-    tokio::spawn(reloader.follow());
+    tokio::spawn(reloader.follow(context.metrics.clone()));
 
     let settings = context.settings();
     if settings.strict_startup {
         tenancy::check_all(&context).await?;
     }
-    let stop = stop_on_signal()?;
-    let probes = http::listen("probes and metrics", options.http_port.unwrap_or(settings.http.port)).await?;
-    tokio::select! {
-        failed = http::serve(probes) => Ok(failed?),
-        () = tenancy::serve(context, stop) => Ok(()),
+    let mut listeners = JoinSet::new();
+    if settings.webhook.enabled {
+        let certificates = Certificates::start(context.clone()).await?;
+        let listener = http::listen("webhooks", options.webhook_port.unwrap_or(settings.webhook.port)).await?;
+        listeners.spawn(webhook::serve(context.clone(), listener, certificates));
     }
+    let stop = stop_on_signal()?;
+    let listener = http::listen("probes and metrics", options.http_port.unwrap_or(settings.http.port)).await?;
+    listeners.spawn(http::serve(listener, context.metrics.clone()));
+    tokio::select! {
+        Some(ended) = listeners.join_next() => ended?,
+        ended = lead(context, stop) => ended,
+    }
+}
+
+/// Serves the tenant's namespaces while this replica is the leader. Losing the lease ends the process.
+async fn lead(context: Arc<Context>, stop: CancellationToken) -> Result<()> {
+    let Some(mut leadership) = stop.run_until_cancelled(Leadership::acquire(&context)).await else { return Ok(()) };
+    context.metrics.is_leader.set(1);
+    tokio::select! {
+        biased;
+        lost = leadership.keep() => return lost,
+        () = tenancy::serve(context.clone(), stop) => {}
+    }
+    leadership.release().await;
+    Ok(())
 }
 
 fn stop_on_signal() -> std::io::Result<CancellationToken> {

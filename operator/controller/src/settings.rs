@@ -1,12 +1,13 @@
 //! A tenant's settings, read from the two keys of the ConfigMap `hearth`.
 
-use std::num::NonZero;
+use std::{collections::BTreeMap, num::NonZero, time::Duration};
 
 use config::{Config, File, FileFormat};
 use hearth_crds::{
     names::{HAND_SETTINGS, HELM_SETTINGS},
     tenant::Listed,
 };
+use hearth_plan::Policy;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
@@ -24,6 +25,10 @@ pub struct Settings {
     pub log_level: LevelFilter,
     pub concurrency: Concurrency,
     pub http: Http,
+    pub webhook: Webhook,
+    pub leader_election: LeaderElection,
+    pub policy: Policy,
+    pub namespace_policies: BTreeMap<String, Policy>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -39,6 +44,22 @@ pub struct Http {
     pub port: u16,
 }
 
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Webhook {
+    pub enabled: bool,
+    pub port: u16,
+    #[serde(deserialize_with = "seconds")]
+    certificate_lifetime_seconds: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct LeaderElection {
+    #[serde(deserialize_with = "seconds")]
+    pub lease_seconds: u16,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -48,6 +69,10 @@ impl Default for Settings {
             log_level: LevelFilter::INFO,
             concurrency: Concurrency::default(),
             http: Http::default(),
+            webhook: Webhook::default(),
+            leader_election: LeaderElection::default(),
+            policy: Policy::default(),
+            namespace_policies: BTreeMap::new(),
         }
     }
 }
@@ -64,7 +89,34 @@ impl Default for Http {
     }
 }
 
+impl Default for Webhook {
+    fn default() -> Self {
+        // The firewall of a private GKE cluster lets the API server reach only 443 and this.
+        Self { enabled: true, port: 10250, certificate_lifetime_seconds: 7 * 24 * 3600 }
+    }
+}
+
+impl Default for LeaderElection {
+    fn default() -> Self {
+        Self { lease_seconds: 15 }
+    }
+}
+
+impl Webhook {
+    pub fn certificate_lifetime(&self) -> Duration {
+        Duration::from_secs(self.certificate_lifetime_seconds.into())
+    }
+}
+
 impl Settings {
+    pub fn for_apps(&self, namespace: &str) -> hearth_plan::Settings {
+        let own = self.namespace_policies.get(namespace);
+        hearth_plan::Settings {
+            policy: own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own)),
+            lacks_pod_webhook: !self.webhook.enabled,
+        }
+    }
+
     pub fn listed(&self, home: &str) -> Listed {
         self.namespaces.clone().unwrap_or_else(|| Listed::Only([home.into()].into()))
     }
@@ -74,7 +126,12 @@ impl Settings {
         fn hold<T: Copy + PartialEq>(name: &str, wanted: &mut T, running: T) -> Option<String> {
             (std::mem::replace(wanted, running) != running).then(|| name.into())
         }
-        [hold("http.port", &mut self.http.port, running.http.port)].into_iter().flatten().collect()
+        let held = [
+            hold("http.port", &mut self.http.port, running.http.port),
+            hold("webhook.port", &mut self.webhook.port, running.webhook.port),
+            hold("webhook.enabled", &mut self.webhook.enabled, running.webhook.enabled),
+        ];
+        held.into_iter().flatten().collect()
     }
 }
 
@@ -108,6 +165,15 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Listed>,
     Listed::deserialize(deserializer).map(Some)
 }
 
+/// Any shorter, and a renewal has no time for a second try.
+fn seconds<'de, D: Deserializer<'de>, T: Deserialize<'de> + PartialOrd + From<u8>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Some(T::deserialize(deserializer)?)
+        .filter(|seconds| *seconds >= 5.into())
+        .ok_or_else(|| D::Error::custom("write 5 or more"))
+}
+
 fn log_level<'de, D: Deserializer<'de>>(deserializer: D) -> Result<LevelFilter, D::Error> {
     let name = String::deserialize(deserializer)?;
     name.parse().map_err(|_| D::Error::custom(format!("{name:?} is not a level; write error, warn, info or debug")))
@@ -131,6 +197,14 @@ mod tests {
         let settings = read(helm, "namespaces: [c]\nconcurrency: {total: 8}").unwrap();
         assert_eq!(settings.listed("home"), only(&["c"]));
         assert_eq!((settings.concurrency.total.get(), settings.concurrency.per_namespace.get()), (8, 2));
+    }
+
+    #[test]
+    fn keys_with_dots_and_capitals_survive_the_layering() {
+        let helm = "policy: {enforcedSparkConf: {spark.eventLog.enabled: true, spark.eventLog.dir: a}}";
+        let hand = "policy: {enforcedSparkConf: {spark.eventLog.dir: b}}";
+        let expected = [("spark.eventLog.dir".into(), "b".into()), ("spark.eventLog.enabled".into(), "true".into())];
+        assert_eq!(read(helm, hand).unwrap().policy.enforced_spark_conf, expected.into());
     }
 
     #[test]
@@ -165,6 +239,13 @@ mod tests {
             ("namespaces: etl ml", "with commas between names"),
             ("namespaces: [../x]", "\"../x\" is not a namespace's name"),
             ("concurrency: {total: 0}", "concurrency.total: invalid value"),
+            ("leaderElection: {leaseSeconds: 0}", "leaderElection.leaseSeconds: write 5 or more"),
+            (
+                "policy: {defaults: {labels: {version: 1.10}}}",
+                "policy.defaults.labels: the value of version is not text; put it in quotes",
+            ),
+            ("policy: {enforcedSparkConf: {fs.x: a}}", "Spark would ignore fs.x"),
+            ("namespacePolicies: {etl: {defaults: {tolerations: [{kye: a}]}}}", "[0].kye is not a field"),
             ("logLevel: loud", "logLevel: \"loud\" is not a level"),
         ] {
             let error = read("", hand).unwrap_err();

@@ -60,7 +60,8 @@ impl Reconcile {
             labels: &self.app.labels,
             spec: &spec,
         };
-        let plan = resolve(app, &inputs).map_err(|refusal| refused(&refusal.to_string()))?;
+        let plan = resolve(app, &self.context.settings().for_apps(&self.namespace), &inputs)
+            .map_err(|refusal| refused(&refusal.to_string()))?;
         Ok(self.plan.insert(Arc::new(plan)).clone())
     }
 

@@ -20,6 +20,7 @@ use crate::{
     api::{self, back_off, call, call_if_present},
     application::NamespaceController,
     context::Context,
+    metrics::NamespaceMetrics,
     watch::{self, LONGEST_RETRY},
 };
 
@@ -27,11 +28,12 @@ pub struct Namespace {
     context: Arc<Context>,
     name: Arc<str>,
     states: States,
+    metrics: NamespaceMetrics,
 }
 
 impl Namespace {
     pub fn new(context: Arc<Context>, name: &str, states: States) -> Self {
-        let namespace = Self { context, name: name.into(), states };
+        let namespace = Self { metrics: context.metrics.add_namespace(name), context, name: name.into(), states };
         namespace.report(NamespaceState::Starting, None);
         namespace
     }
@@ -87,6 +89,9 @@ impl Namespace {
     }
 
     fn report(&self, state: NamespaceState, message: Option<String>) {
+        self.metrics.served.set((state == NamespaceState::Served).into());
+        self.metrics.watch_syncs.inc_by((state == NamespaceState::Served).into());
+        self.metrics.watch_errors.inc_by(message.is_some().into());
         let status = NamespaceStatus { state, message };
         let changed = self
             .states
@@ -101,6 +106,7 @@ impl Namespace {
 
 impl Drop for Namespace {
     fn drop(&mut self) {
+        self.context.metrics.remove_namespace(&self.name);
         self.states.send_modify(|states| _ = states.remove(&*self.name));
     }
 }

@@ -15,6 +15,7 @@ use tracing::{info, warn};
 
 use crate::{
     api::{self, call_if_present},
+    metrics::Metrics,
     settings::{Settings, Source},
     watch,
 };
@@ -55,18 +56,23 @@ impl Reloader {
         Ok(Self { versions, in_force: Sender::new(in_force) })
     }
 
-    pub async fn follow(mut self) {
-        while let Some(version) = self.versions.next().await {
+    pub async fn follow(mut self, metrics: Arc<Metrics>) {
+        loop {
             let mut next = self.in_force.borrow().clone();
-            match version {
-                Ok(map) => next.reload(map.as_ref()),
-                Err(error) => {
+            metrics
+                .settings_are_current
+                .set((next.status.error.is_none() && next.status.restart_needed.is_empty()).into());
+            match self.versions.next().await {
+                Some(Ok(map)) => next.reload(map.as_ref()),
+                Some(Err(error)) => {
                     next.status.error =
                         Some(format!("the watch on the ConfigMap {TENANT} is broken, so edits are not seen: {error}"));
                 }
+                None => return,
             }
             if *self.in_force.borrow() != next {
                 log(&next.status);
+                metrics.count_reload(next.status.error.is_none());
                 self.in_force.send_replace(next);
             }
         }
@@ -75,9 +81,9 @@ impl Reloader {
 
 fn log(SettingsStatus { revision, error, restart_needed }: &SettingsStatus) {
     if let Some(error) = error {
-        warn!(revision, error, "keeping the last good settings")
+        warn!(revision, error, "keeping the last good settings");
     } else {
-        info!(revision, ?restart_needed, "settings are in force")
+        info!(revision, ?restart_needed, "settings are in force");
     }
 }
 

@@ -6,7 +6,7 @@ use futures::StreamExt;
 use hearth_crds::{
     TextMap,
     names::{OPERATOR, TENANT, VERSION},
-    tenant::{NamespaceState, NamespaceStatus, STATUS_KEY, STATUS_MAP, TenantStatus},
+    tenant::{CA_KEY, NamespaceState, NamespaceStatus, STATUS_KEY, STATUS_MAP, TOKEN_KEY, TenantStatus},
 };
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
 use kube::{
@@ -17,7 +17,7 @@ use tokio::{sync::watch::Receiver, time::sleep};
 use tracing::warn;
 
 use super::{InForce, reload::LAST_GOOD_KEY};
-use crate::{api::call, context::Context, events::Notice, watch};
+use crate::{api::call, context::Context, events::Notice, watch, webhook::Trust};
 
 /// Changes that come closer together than this share a write.
 const PACE: Duration = Duration::from_millis(100);
@@ -25,6 +25,7 @@ const PACE: Duration = Duration::from_millis(100);
 pub async fn keep_status(context: &Context, mut states: Receiver<BTreeMap<String, NamespaceStatus>>) {
     let mut in_force = context.in_force.clone();
     let mut versions = watch::one(context.at_home::<ConfigMap>(), STATUS_MAP);
+    let mut trust = context.trust.subscribe();
     let mut stored = None;
     let mut announced = TenantStatus::default();
     let mut has_failed = false;
@@ -32,6 +33,7 @@ pub async fn keep_status(context: &Context, mut states: Receiver<BTreeMap<String
         tokio::select! {
             Ok(()) = states.changed() => {}
             Ok(()) = in_force.changed() => {}
+            Ok(()) = trust.changed() => {}
             Some(version) = versions.next() => stored = version.ok().flatten().and_then(|map| map.data),
             () = sleep(watch::LONGEST_RETRY), if has_failed => {}
         }
@@ -40,7 +42,7 @@ pub async fn keep_status(context: &Context, mut states: Receiver<BTreeMap<String
         for notice in changes(&announced, &status) {
             context.events.publish(settings_map(&context.home, &in_force), notice);
         }
-        let data = data(&status, &in_force);
+        let data = data(&status, &in_force, trust.borrow_and_update().clone());
         announced = status;
         has_failed = stored.as_ref() != Some(&data) && !write(context, data).await;
         sleep(PACE).await;
@@ -56,9 +58,15 @@ fn status(home: &str, in_force: &InForce, namespaces: BTreeMap<String, Namespace
     TenantStatus { version: VERSION.into(), settings: in_force.status.clone(), namespaces, warnings }
 }
 
-fn data(status: &TenantStatus, in_force: &InForce) -> TextMap {
+fn data(status: &TenantStatus, in_force: &InForce, trust: Option<Trust>) -> TextMap {
     let last_good = in_force.last_good.as_ref().and_then(|revision| serde_json::to_string(revision).ok());
-    let keys = [(STATUS_KEY, Some(hearth_plan::yaml::write(status))), (LAST_GOOD_KEY, last_good)];
+    let (authorities, token) = trust.map(|trust| (trust.authorities, trust.token)).unzip();
+    let keys = [
+        (STATUS_KEY, Some(hearth_plan::yaml::write(status))),
+        (LAST_GOOD_KEY, last_good),
+        (CA_KEY, authorities),
+        (TOKEN_KEY, token),
+    ];
     keys.into_iter().filter_map(|(key, text)| Some((key.into(), text?))).collect()
 }
 

@@ -1,0 +1,11 @@
+# The installer knows a tenant by this Service, so it stays when the webhooks are off.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "hearth.metadata" (list . "hearth") | nindent 2 }}
+spec:
+  selector:
+    {{- include "hearth.selector" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+    - {name: http, port: 8080, targetPort: http}

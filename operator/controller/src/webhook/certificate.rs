@@ -1,0 +1,136 @@
+//! Keeps the authority in its Secret, and this replica's certificate fresh.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context as _, Result};
+use axum_server::tls_rustls::RustlsConfig;
+use futures::{StreamExt, stream::BoxStream};
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
+use tracing::{info, warn};
+
+use super::authority::{Authority, Pair};
+use crate::{
+    api::{self, call},
+    context::Context,
+    watch,
+};
+
+const SECRET: &str = "hearth-webhook";
+const KEYS: [&str; 2] = ["ca.crt", "ca.key"];
+/// After a change of authority, the time that the installer has to tell the API server before it is used.
+const OVERLAP: Duration = Duration::from_secs(30);
+
+pub struct Certificates {
+    context: Arc<Context>,
+    versions: BoxStream<'static, api::Result<Option<Secret>>>,
+    authority: Authority,
+    tls: RustlsConfig,
+    issued: Instant,
+    /// Set while the certificate in use is from an authority that has been replaced.
+    switch_at: Option<Instant>,
+}
+
+impl Certificates {
+    /// Waits for an authority that all replicas agree on: the first that one of them manages to store.
+    pub async fn start(context: Arc<Context>) -> Result<Self> {
+        let mut versions = watch::one(context.at_home::<Secret>(), SECRET).boxed();
+        let authority = loop {
+            let secret = versions
+                .next()
+                .await
+                .transpose()
+                .with_context(|| format!("cannot read the Secret {SECRET}"))?
+                .flatten();
+            if let Some(stored) = secret.as_ref().and_then(read) {
+                break stored;
+            }
+            store(&context, secret, &Authority::generate(&context.home, SystemTime::now())?).await?;
+        };
+        context.trust.send_replace(Some(authority.trust(None)));
+        let Pair { certificate, key } = issue(&context, &authority)?;
+        let tls = RustlsConfig::from_pem(certificate.into(), key.into()).await?;
+        Ok(Self { context, versions, authority, tls, issued: Instant::now(), switch_at: None })
+    }
+
+    pub fn tls(&self) -> RustlsConfig {
+        self.tls.clone()
+    }
+
+    pub async fn keep(mut self) -> Result<()> {
+        let mut settings = self.context.in_force.clone();
+        let mut lifetime = self.context.settings().webhook.certificate_lifetime();
+        loop {
+            let due = self.issued + lifetime.min(self.context.settings().webhook.certificate_lifetime()) / 3;
+            tokio::select! {
+                Ok(()) = settings.changed() => {}
+                Some(Ok(secret)) = self.versions.next() => self.follow(secret).await,
+                () = sleep_until(self.switch_at.unwrap_or(due).min(due)) => {
+                    lifetime = self.context.settings().webhook.certificate_lifetime();
+                    let Pair { certificate, key } = issue(&self.context, &self.authority)?;
+                    // Connections that are open keep the old certificate, so no request is cut.
+                    self.tls.reload_from_pem(certificate.into(), key.into()).await?;
+                    (self.issued, self.switch_at) = (Instant::now(), None);
+                }
+            }
+        }
+    }
+
+    async fn follow(&mut self, secret: Option<Secret>) {
+        match secret.as_ref().and_then(read) {
+            Some(stored) if stored == self.authority => {}
+            Some(stored) => {
+                info!("the certificate authority has been replaced");
+                self.context.trust.send_replace(Some(stored.trust(Some(&self.authority))));
+                (self.authority, self.switch_at) = (stored, Some(Instant::now() + OVERLAP));
+            }
+            // GitOps tools reset a Secret to what the chart renders. Putting it back spares everyone a new authority.
+            None => {
+                if let Err(error) = store(&self.context, secret, &self.authority).await {
+                    warn!(%error, "could not restore the Secret {SECRET}");
+                    tokio::time::sleep(watch::LONGEST_RETRY).await;
+                    self.versions = watch::one(self.context.at_home::<Secret>(), SECRET).boxed();
+                }
+            }
+        }
+    }
+}
+
+fn issue(context: &Context, authority: &Authority) -> Result<Pair> {
+    let (now, lifetime) = (SystemTime::now(), context.settings().webhook.certificate_lifetime());
+    context
+        .metrics
+        .certificate_expiry
+        .set((now + lifetime).duration_since(SystemTime::UNIX_EPOCH)?.as_secs().try_into()?);
+    authority.issue(&context.home, now, lifetime)
+}
+
+fn read(secret: &Secret) -> Option<Authority> {
+    let [certificate, key] = KEYS.map(|key| String::from_utf8(secret.data.as_ref()?.get(key)?.0.clone()).ok());
+    Authority::load(Pair { certificate: certificate?, key: key? }, SystemTime::now()).ok()
+}
+
+/// Writes over the Secret as it was seen. If another replica is quicker, the watch brings its authority.
+async fn store(context: &Context, seen: Option<Secret>, Authority(pair): &Authority) -> api::Result<()> {
+    let data = KEYS
+        .into_iter()
+        .zip([&pair.certificate, &pair.key])
+        .map(|(key, pem)| (key.into(), ByteString(pem.clone().into())));
+    let mut secret = Secret { data: Some(data.collect()), ..Default::default() };
+    secret.metadata.name = Some(SECRET.into());
+    let api = context.at_home::<Secret>();
+    let written = if let Some(seen) = seen {
+        secret.metadata.resource_version = seen.metadata.resource_version;
+        call(api.patch(SECRET, &PatchParams::default(), &Patch::Merge(json!(secret)))).await
+    } else {
+        // A right that is limited to one name can create only by applying. A manager of its own makes a race a conflict.
+        let manager = format!("hearth-{:08x}", fastrand::u32(..));
+        call(api.patch(SECRET, &PatchParams::apply(&manager), &Patch::Apply(secret))).await
+    };
+    written.map(drop).or_else(|error| if error.is_conflict() { Ok(()) } else { Err(error) })
+}
