@@ -12,24 +12,33 @@ use kube::{
 };
 use tokio::time::timeout;
 
-use crate::objects::{self, Object, newer_release};
+use crate::{
+    deployment,
+    objects::{Object, newer_release},
+};
 
 #[derive(clap::Args)]
 pub struct Options {
+    #[command(flatten)]
+    controller: deployment::Options,
+    /// Returns once the CRDs and the roles are in force, without waiting for the controller's pod
+    #[arg(long)]
+    no_wait: bool,
     /// How many seconds to wait until all is ready
     #[arg(long, default_value_t = 180)]
     timeout: u64,
 }
 
 pub async fn install(client: &Client, options: Options) -> Result<()> {
-    let objects = objects::foundation();
+    let controller = options.controller.or_as_installed(client).await?;
+    let objects = deployment::everything(&controller);
     refuse_downgrade(client, &objects).await?;
     for object in &objects {
         apply(client, object).await.with_context(|| format!("cannot write {object}; this needs a cluster admin"))?;
         println!("{object} applied");
     }
     let patience = Duration::from_secs(options.timeout);
-    for object in &objects {
+    for object in objects.iter().filter(|object| !options.no_wait || object.resource.kind != "Deployment") {
         let (api, name) = (object.api(client), object.name());
         let ready = await_condition(api, &name, |live: Option<&DynamicObject>| {
             live.is_some_and(|live| is_ready(&object.resource.kind, live))
@@ -73,6 +82,10 @@ fn is_ready(kind: &str, live: &DynamicObject) -> bool {
         "CustomResourceDefinition" => status["conditions"]
             .as_array()
             .is_some_and(|all| all.iter().any(|it| it["type"] == "Established" && it["status"] == "True")),
+        "Deployment" => {
+            let is_current = status["observedGeneration"].as_i64() >= live.metadata.generation;
+            is_current && ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|count| status[count] == 1)
+        }
         _ => true,
     }
 }

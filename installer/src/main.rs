@@ -1,8 +1,20 @@
 //! Installs and keeps the cluster-scoped part of Hearth.
 
+mod census;
+#[cfg(test)]
+mod chart;
+mod controller;
+mod deployment;
 mod install;
 mod objects;
 mod roles;
+mod status;
+mod uninstall;
+mod upkeep;
+mod webhooks;
+mod world;
+
+use std::io::Write;
 
 use anyhow::Context;
 use clap::Parser;
@@ -11,8 +23,16 @@ use kube::Client;
 #[derive(Parser)]
 #[command(version, about)]
 enum Command {
-    /// Installs or upgrades the CRDs and the ClusterRoles, and waits until they are ready
+    /// Installs or upgrades the CRDs, the ClusterRoles and the controller, and waits until they are ready
     Install(install::Options),
+    /// Prints the objects that `install` writes
+    Manifests(deployment::Options),
+    /// Shows the tenants, and each problem with its mend
+    Status(status::Options),
+    /// Removes all but the CRDs and the apps
+    Uninstall(uninstall::Options),
+    /// Runs the controller, which keeps the tenants' webhook configurations and grants
+    Run(controller::Options),
     /// Prints the name of the image that this release uses by default
     Image,
 }
@@ -20,9 +40,17 @@ enum Command {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let client = async || Client::try_default().await.context("cannot find a cluster; set KUBECONFIG");
+    let print = |text: String| std::io::stdout().write_all(text.as_bytes());
     match Command::parse() {
         Command::Install(options) => install::install(&client().await?, options).await?,
-        Command::Image => println!("{}", hearth_crds::names::IMAGE),
+        Command::Manifests(options) => print(objects::to_yaml(&deployment::everything(&options)))?,
+        Command::Status(options) => status::status(&client().await?, options).await?,
+        Command::Uninstall(options) => uninstall::uninstall(&client().await?, options).await?,
+        Command::Run(options) => {
+            tracing_subscriber::fmt().with_target(false).with_writer(std::io::stderr).init();
+            controller::run(client().await?, options).await?;
+        }
+        Command::Image => print(format!("{}\n", hearth_crds::names::IMAGE))?,
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use kube::{
 };
 use semver::Version;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::roles;
 
@@ -19,8 +20,9 @@ pub struct Object {
 
 impl Object {
     pub fn of<K: Resource<DynamicType = ()> + Serialize>(object: &K) -> Self {
-        let body =
-            serde_json::to_value(object).and_then(serde_json::from_value).expect("a Kubernetes type is an object");
+        let mut json = json!(object);
+        plain_numbers(&mut json);
+        let body = serde_json::from_value(json).expect("a Kubernetes type is an object");
         Self { resource: ApiResource::erase::<K>(&()), body }
     }
 
@@ -31,8 +33,31 @@ impl Object {
         }
     }
 
+    /// Whether `live` has all that this object sets.
+    pub fn is_met_by(&self, live: &DynamicObject) -> bool {
+        covers(&json!(live.metadata), &json!(self.body.metadata)) && covers(&live.data, &self.body.data)
+    }
+
     pub fn name(&self) -> String {
         self.body.name_any()
+    }
+}
+
+/// A schema's bounds are floats here, and the API server answers `1` for `1.0`.
+fn plain_numbers(json: &mut Value) {
+    match json {
+        Value::Object(fields) => fields.values_mut().for_each(plain_numbers),
+        Value::Array(items) => items.iter_mut().for_each(plain_numbers),
+        Value::Number(number) => *number = number.to_string().trim_end_matches(".0").parse().unwrap_or(number.clone()),
+        _ => {}
+    }
+}
+
+/// The API server adds fields to objects, but in what Hearth writes it leaves lists as they are.
+fn covers(live: &Value, wanted: &Value) -> bool {
+    match wanted {
+        Value::Object(fields) => fields.iter().all(|(name, field)| covers(&live[name], field)),
+        _ => live == wanted,
     }
 }
 
@@ -60,4 +85,9 @@ pub fn newer_release(object: &impl Resource) -> Option<&str> {
 
 pub fn is_newer(release: &str) -> bool {
     Version::parse(release).ok() > Version::parse(VERSION).ok()
+}
+
+pub fn to_yaml(objects: &[Object]) -> String {
+    let documents = objects.iter().map(|object| serde_saphyr::to_string(&object.body).expect("JSON is YAML"));
+    documents.flat_map(|document| ["---\n".into(), document]).collect()
 }

@@ -1,6 +1,9 @@
 //! The ClusterRoles.
 
-use hearth_crds::names::{DRIVER_ROLE, OPERATOR};
+use hearth_crds::{
+    names::{DRIVER_ACCOUNT, DRIVER_ROLE, INSTALLER, OPERATOR, TENANT},
+    tenant::{GRANTS_MAP, STATUS_MAP},
+};
 use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule};
 
 use crate::objects::metadata;
@@ -40,6 +43,31 @@ fn operator() -> ClusterRole {
         named(rule(RBAC, "rolebindings", "get list watch"), [OPERATOR]),
     ];
     role(OPERATOR, rules)
+}
+
+/// The rights of the installer's controller. It can name every object that it reads or writes, but for namespaces
+/// and webhook configurations, and it has no right to a Secret.
+pub fn installer() -> ClusterRole {
+    let definitions = hearth_crds::definitions::all().into_iter().filter_map(|crd| crd.metadata.name);
+    let roles = shared().into_iter().filter_map(|role| role.metadata.name);
+    let rules = [
+        named(rule("apiextensions.k8s.io", "customresourcedefinitions", "list watch create patch"), definitions),
+        named(rule(RBAC, "clusterroles", "list watch create patch escalate"), roles),
+        rule(
+            "admissionregistration.k8s.io",
+            "mutatingwebhookconfigurations validatingwebhookconfigurations",
+            "list watch create update delete",
+        ),
+        rule("", "namespaces", "get list watch"),
+        named(rule("", "services", "list watch"), [TENANT]),
+        named(rule("", "configmaps", "list watch"), [STATUS_MAP]),
+        named(rule("", "configmaps", "list watch create patch delete"), [GRANTS_MAP]),
+        named(rule(RBAC, "clusterroles", "bind"), [OPERATOR, DRIVER_ROLE]),
+        named(rule(RBAC, "rolebindings", "list watch create patch delete"), [OPERATOR]),
+        named(rule(RBAC, "rolebindings", "list watch create patch"), [DRIVER_ACCOUNT]),
+        named(rule("", "serviceaccounts", "list watch create patch"), [DRIVER_ACCOUNT]),
+    ];
+    role(INSTALLER, rules)
 }
 
 /// A role that Kubernetes adds to one of its stock roles, each of which includes the lesser ones.

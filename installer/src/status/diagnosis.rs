@@ -1,0 +1,147 @@
+//! From what was read to what is wrong. It is pure.
+
+use hearth_crds::{
+    names::{INSTALLER, OPERATOR, VERSION, label},
+    tenant::{NamespaceState, STATUS_KEY, TenantStatus},
+};
+use semver::Version;
+
+use super::{Health, Problem, Report, Tenant, survey::Survey};
+
+pub fn diagnose(survey: &Survey) -> Report {
+    let mut report = Report { version: survey.version.clone(), tenants: Vec::new(), problems: Vec::new() };
+    report.check_installation(survey);
+    let grants = survey.world.grants();
+    for home in survey.world.tenants() {
+        let granted = grants.get(home).into_iter().flatten().map(ToString::to_string).collect();
+        report.add_tenant(survey, home, granted);
+    }
+    for namespace in survey.world.namespaces.keys().filter(|name| survey.world.is_alive(name)) {
+        report.check_grant(survey, namespace);
+        report.check_apps(survey, namespace);
+    }
+    report
+}
+
+impl Report {
+    fn note(&mut self, problem: String, mend: impl Into<String>) {
+        self.problems.push(Problem { problem, mend: mend.into() });
+    }
+
+    fn check_installation(&mut self, survey: &Survey) {
+        if !survey.damaged.is_empty() {
+            self.note(format!("missing or changed: {}", survey.damaged.join(", ")), "hearth-installer install");
+        }
+        let effect = "so grants by label and webhook configurations are not kept up";
+        match &survey.controller {
+            None => self.note(format!("the controller is not installed, {effect}"), "hearth-installer install"),
+            Some((namespace, false)) => self.note(
+                format!("the controller is not running, {effect}"),
+                format!("kubectl describe pod -n {namespace} -l app.kubernetes.io/name={INSTALLER}"),
+            ),
+            Some((_, true)) => {}
+        }
+    }
+
+    fn add_tenant(&mut self, survey: &Survey, home: &str, granted: Vec<String>) {
+        let status: Option<TenantStatus> =
+            survey.world.reported(home, STATUS_KEY).and_then(|text| serde_saphyr::from_str(text).ok());
+        let version = status.as_ref().map(|status| status.version.clone());
+        let status = status.unwrap_or_default();
+        let is_up = survey.led.contains(home);
+        if is_up {
+            self.check_settings(home, &status);
+        } else {
+            let mend = format!("kubectl describe pod -n {home} -l app.kubernetes.io/name={OPERATOR}");
+            self.note(format!("the operator of {home} is not running, so its apps wait"), mend);
+        }
+        let installed = survey.version.as_deref().unwrap_or(VERSION);
+        if Version::parse(&status.version).ok() > Version::parse(installed).ok() {
+            let mend = format!("run the hearth-installer of {}: hearth-installer install", status.version);
+            self.note(
+                format!("the operator of {home} is {}, newer than the installed {installed}", status.version),
+                mend,
+            );
+        }
+        let webhooks = match survey.webhooks.get(home) {
+            None => Health::Off,
+            Some(Ok(())) => Health::Up,
+            Some(Err(problem)) => {
+                let mend = format!(
+                    "see that the operator of {home} is ready, and that the API server can reach its webhook port"
+                );
+                self.note(format!("the webhooks of {home} do not answer: {problem}"), mend);
+                Health::Down
+            }
+        };
+        let served = status
+            .namespaces
+            .into_iter()
+            .filter(|(_, it)| is_up && it.state == NamespaceState::Served)
+            .map(|(name, _)| name);
+        let operator = if is_up { Health::Up } else { Health::Down };
+        self.tenants.push(Tenant { home: home.into(), version, operator, webhooks, granted, served: served.collect() });
+    }
+
+    fn check_settings(&mut self, home: &str, status: &TenantStatus) {
+        if let Some(error) = &status.settings.error {
+            self.note(
+                format!("the settings of {home} are not in force: {error}"),
+                format!("kubectl edit configmap hearth -n {home}"),
+            );
+        }
+        if !status.settings.restart_needed.is_empty() {
+            let problem =
+                format!("these settings of {home} wait for a restart: {}", status.settings.restart_needed.join(", "));
+            self.note(problem, format!("kubectl rollout restart deployment {OPERATOR} -n {home}"));
+        }
+        for (namespace, message) in status.namespaces.iter().filter_map(|(name, it)| Some((name, it.message.as_ref()?)))
+        {
+            let (cause, mend) = message.rsplit_once("; ").unwrap_or((message, ""));
+            self.note(format!("{home} lists {namespace}, but {cause}"), mend);
+        }
+    }
+
+    fn check_grant(&mut self, Survey { world, .. }: &Survey, namespace: &str) {
+        let (holder, labelled) = (world.holder(namespace), world.labelled(namespace));
+        if holder.is_none() && world.bindings.contains_key(namespace) {
+            let problem =
+                format!("the RoleBinding {OPERATOR} in {namespace} is no grant, and stands in the way of one");
+            self.note(problem, format!("kubectl delete rolebinding {OPERATOR} -n {namespace}"));
+        }
+        match (labelled, holder) {
+            (Some(wanted), _) if !world.is_alive(wanted) => self.note(
+                format!("{namespace} is labelled for the tenant {wanted}, whose home does not exist"),
+                format!("create it, or run: kubectl label namespace {namespace} {}-", label::TENANT),
+            ),
+            (Some(wanted), Some(holder)) if wanted != holder => self.note(
+                format!("{namespace} is labelled for the tenant {wanted}, but granted to {holder}"),
+                format!("kubectl hearth grant {namespace} --tenant {wanted} --force"),
+            ),
+            _ => {}
+        }
+    }
+
+    fn check_apps(&mut self, survey: &Survey, namespace: &str) {
+        let Some(count) = survey.apps.get(namespace) else { return };
+        let holder = survey.world.holder(namespace);
+        let (cause, mend) = match (holder, self.tenants.iter().find(|tenant| Some(&*tenant.home) == holder)) {
+            (None, _) => {
+                ("it is granted to no tenant".into(), format!("kubectl hearth namespaces add {namespace} -n TENANT"))
+            }
+            (Some(home), None) => (
+                format!("its tenant {home} is not installed"),
+                format!("helm install hearth charts/hearth-tenant -n {home}"),
+            ),
+            // An operator that is down is a problem of its own.
+            (_, Some(tenant)) if tenant.operator == Health::Down || tenant.served.iter().any(|it| it == namespace) => {
+                return;
+            }
+            (Some(home), Some(_)) => (
+                format!("its tenant {home} does not serve it"),
+                format!("kubectl hearth namespaces add {namespace} -n {home}"),
+            ),
+        };
+        self.note(format!("nobody runs the apps in {namespace} ({count} of them): {cause}"), mend);
+    }
+}

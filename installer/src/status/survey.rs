@@ -1,0 +1,100 @@
+//! Reads all that the status is worked out from.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use futures::future::join_all;
+use hearth_crds::{
+    application::SparkApplication,
+    names::{INSTALLER, OPERATOR, label},
+    tenant::webhook,
+};
+use k8s_openapi::{
+    api::{apps::v1::Deployment, coordination::v1::Lease},
+    jiff::Timestamp,
+};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ApiResource, DynamicObject, ListParams, PostParams},
+};
+use serde_json::json;
+
+use crate::{census, objects, upkeep, webhooks::FailurePolicy, world::World};
+
+pub struct Survey {
+    pub world: World,
+    pub version: Option<String>,
+    /// CRDs and roles that are missing, or that differ from what their release wrote.
+    pub damaged: Vec<String>,
+    /// The controller's namespace, and whether it is running.
+    pub controller: Option<(String, bool)>,
+    /// The homes whose lease is being renewed.
+    pub led: BTreeSet<String>,
+    /// For each tenant that should have webhooks: why they did not answer, if they did not.
+    pub webhooks: BTreeMap<String, Result<(), String>>,
+    pub apps: BTreeMap<String, usize>,
+}
+
+pub async fn survey(client: &Client) -> Result<Survey> {
+    let apps = census::by_namespace(client).await.context("cannot count the apps; this needs a cluster admin")?;
+    let world = tokio::time::timeout(Duration::from_secs(30), World::watch(client, &Default::default())).await;
+    let world = world.context("cannot list the tenants; this needs a cluster admin")?();
+
+    let (mut version, mut damaged) = (None, Vec::new());
+    for object in objects::foundation() {
+        let live = object.api(client).get_opt(&object.name()).await?;
+        let release = live.as_ref().and_then(|live| live.labels().get(label::VERSION).cloned());
+        // Another release's objects differ from this one's, and that is no damage.
+        let is_other_release = release.as_ref().is_some_and(|it| it != hearth_crds::names::VERSION);
+        if !is_other_release && !live.is_some_and(|live| object.is_met_by(&live)) {
+            damaged.push(object.to_string());
+        }
+        version = version.or(release);
+    }
+
+    let named = |name: &str| ListParams::default().fields(&format!("metadata.name={name}"));
+    let controller = Api::<Deployment>::all(client.clone()).list(&named(INSTALLER)).await?.items.pop();
+    let controller = controller
+        .map(|it| (it.namespace().unwrap_or_default(), it.status.and_then(|it| it.available_replicas) > Some(0)));
+    let leases = Api::<Lease>::all(client.clone()).list(&named(OPERATOR)).await?;
+    let led = leases.into_iter().filter(is_held).filter_map(|lease| lease.namespace()).collect();
+
+    let probes = upkeep::webhooks(&world, FailurePolicy::default()).into_iter().filter_map(|it| {
+        let namespace = it.namespaces.into_iter().find(|name| world.is_alive(name))?;
+        Some(async move { (it.home.to_owned(), probe(client, namespace).await) })
+    });
+    let webhooks = join_all(probes).await.into_iter().collect();
+    Ok(Survey { world, version, damaged, controller, led, webhooks, apps })
+}
+
+fn is_held(lease: &Lease) -> bool {
+    let held = |spec: &k8s_openapi::api::coordination::v1::LeaseSpec| {
+        spec.holder_identity.as_ref()?;
+        Some(
+            Timestamp::now().as_second() - spec.renew_time.as_ref()?.0.as_second()
+                <= spec.lease_duration_seconds?.into(),
+        )
+    };
+    lease.spec.as_ref().and_then(held).unwrap_or(false)
+}
+
+/// Tries the whole path from the API server to a webhook, with a dry run of an app that every release refuses.
+async fn probe(client: &Client, namespace: &str) -> Result<(), String> {
+    let resource = ApiResource::erase::<SparkApplication>(&());
+    let spec = json!({"type": "Java", "sparkVersion": "0", "mainApplicationFile": "", "driver": {}, "executor": {}});
+    let app = DynamicObject::new("hearth-probe", &resource).data(json!({"spec": spec}));
+    let api = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
+    match api.create(&PostParams { dry_run: true, field_manager: None }, &app).await {
+        Err(kube::Error::Api(status))
+            if status.message.contains(&format!("\"{}.hearth.dev\" denied", webhook::VALIDATE)) =>
+        {
+            Ok(())
+        }
+        Err(kube::Error::Api(status)) => Err(status.message),
+        Err(error) => Err(error.to_string()),
+        Ok(_) => Err("an app that cannot run was let in".into()),
+    }
+}

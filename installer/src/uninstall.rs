@@ -1,0 +1,79 @@
+//! `hearth-installer uninstall`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use hearth_crds::names::{DRIVER_ROLE, IMAGE};
+use kube::{
+    Client, ResourceExt,
+    api::DeleteParams,
+    runtime::wait::{await_condition, conditions::is_deleted},
+};
+
+use crate::{census, deployment, objects::Object, upkeep, webhooks::FailurePolicy, world::World};
+
+const PATIENCE: Duration = Duration::from_mins(2);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Deletes the CRDs too, provided that no app exists
+    #[arg(long)]
+    purge: bool,
+}
+
+pub async fn uninstall(client: &Client, options: Options) -> Result<()> {
+    let apps = census::by_namespace(client).await.context("cannot count the apps; this needs a cluster admin")?;
+    if options.purge {
+        refuse_to_lose(&apps)?;
+    }
+    let defaults = deployment::Options { image: IMAGE.into(), image_pull_secret: None, failure_policy: None };
+    let (definitions, others): (Vec<_>, Vec<_>) = deployment::everything(&defaults)
+        .into_iter()
+        .partition(|object| object.resource.kind == "CustomResourceDefinition");
+
+    // In reverse, so that the controller and its rights are gone before the things that it would put back.
+    for object in others.iter().rev() {
+        if object.name() == DRIVER_ROLE && !apps.is_empty() {
+            println!("{object} kept, since running drivers need it");
+        } else {
+            delete(client, object).await?;
+        }
+    }
+    // With no tenants, all that the controller has written for them is unwanted. Grants are inert without their role.
+    let look = World::watch(client, &Default::default()).await;
+    let without_tenants = World { services: Default::default(), namespaces: Default::default(), ..look() };
+    for change in upkeep::changes(&without_tenants, FailurePolicy::default()) {
+        delete(client, change.object()).await?;
+    }
+
+    if options.purge {
+        refuse_to_lose(&census::by_namespace(client).await?)?;
+        for definition in &definitions {
+            delete(client, definition).await?;
+        }
+    } else {
+        println!("The CRDs and every app are kept. To delete the CRDs, run: hearth-installer uninstall --purge");
+    }
+    Ok(())
+}
+
+fn refuse_to_lose(apps: &std::collections::BTreeMap<String, usize>) -> Result<()> {
+    if !apps.is_empty() {
+        let places: Vec<_> = apps.iter().map(|(namespace, count)| format!("{count} in {namespace}")).collect();
+        bail!(
+            "deleting the CRDs would delete every app: {}; delete those first, or leave out --purge",
+            places.join(", ")
+        );
+    }
+    Ok(())
+}
+
+async fn delete(client: &Client, object: &Object) -> Result<()> {
+    let (api, name) = (object.api(client), object.name());
+    let Some(uid) = api.get_metadata_opt(&name).await?.and_then(|live| live.uid()) else { return Ok(()) };
+    api.delete(&name, &DeleteParams::default()).await.with_context(|| format!("cannot delete {object}"))?;
+    let gone = tokio::time::timeout(PATIENCE, await_condition(api, &name, is_deleted(&uid))).await;
+    gone.with_context(|| format!("{object} is still being deleted; run this again later"))??;
+    println!("{object} deleted");
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! A tenant's two webhook configurations. The rules are the installer's, so no tenant can widen them.
+
+use std::collections::BTreeSet;
+
+use hearth_crds::{
+    names::{TENANT, label},
+    tenant::webhook,
+};
+use k8s_openapi::{
+    ByteString,
+    api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+/// What becomes of an app while its tenant's webhooks do not answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum FailurePolicy {
+    /// It is stored, and the operator checks it before it starts
+    #[default]
+    #[value(name = "Ignore")]
+    Ignore,
+    /// It is refused
+    #[value(name = "Fail", alias = "strict")]
+    Fail,
+}
+
+impl FailurePolicy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ignore => "Ignore",
+            Self::Fail => "Fail",
+        }
+    }
+}
+
+/// Where a tenant's webhooks are, and which namespaces they hear of.
+pub struct Webhooks<'a> {
+    pub home: &'a str,
+    /// Never empty, which the API server refuses.
+    pub namespaces: BTreeSet<&'a str>,
+    pub authorities: &'a str,
+    pub token: Option<&'a str>,
+    pub failure_policy: FailurePolicy,
+}
+
+impl Webhooks<'_> {
+    pub fn validating(&self) -> ValidatingWebhookConfiguration {
+        self.configuration(&[self.of_apps(webhook::VALIDATE)])
+    }
+
+    pub fn mutating(&self) -> MutatingWebhookConfiguration {
+        let mut webhooks = [
+            self.of_apps(webhook::DEFAULT),
+            self.of_pods("executors", json!({"matchLabels": {label::MUTATED: "true"}})),
+        ];
+        webhooks.iter_mut().for_each(|webhook| webhook["reinvocationPolicy"] = json!("Never"));
+        self.configuration(&webhooks)
+    }
+
+    fn configuration<K: DeserializeOwned>(&self, webhooks: &[Value]) -> K {
+        let metadata = json!({"name": format!("hearth-{}", self.home), "labels": {label::TENANT: self.home}});
+        serde_json::from_value(json!({"metadata": metadata, "webhooks": webhooks})).expect("the object is written here")
+    }
+
+    fn of_apps(&self, path: &str) -> Value {
+        let mut webhook = self.webhook(path, path, self.failure_policy);
+        webhook["rules"] = rules("sparkoperator.k8s.io", "v1beta2", "sparkapplications", &["CREATE", "UPDATE"]);
+        // Otherwise a webhook that is down could hold up the deletion of an app, and so of its namespace.
+        webhook["matchConditions"] =
+            json!([{"name": "not-deleted", "expression": "!has(object.metadata.deletionTimestamp)"}]);
+        webhook
+    }
+
+    /// It fails closed: an executor that quietly lacks its settings is worse than one that Spark asks for again.
+    fn of_pods(&self, name: &str, selector: Value) -> Value {
+        let mut webhook = self.webhook(name, webhook::POD, FailurePolicy::Fail);
+        webhook["rules"] = rules("", "v1", "pods", &["CREATE"]);
+        webhook["objectSelector"] = selector;
+        webhook
+    }
+
+    /// Every field that the API server would default is set, so that what is stored equals what is wanted.
+    fn webhook(&self, name: &str, path: &str, policy: FailurePolicy) -> Value {
+        let path = self.token.map_or_else(|| format!("/{path}"), |token| format!("/{path}/{token}"));
+        json!({
+            "name": format!("{name}.hearth.dev"),
+            "clientConfig": {
+                "service": {"namespace": self.home, "name": TENANT, "port": webhook::PORT, "path": path},
+                "caBundle": ByteString(self.authorities.into()),
+            },
+            "namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": self.namespaces}]},
+            "objectSelector": {},
+            "failurePolicy": policy.name(),
+            "matchPolicy": "Equivalent",
+            "sideEffects": "None",
+            "timeoutSeconds": 5,
+            "admissionReviewVersions": ["v1"],
+        })
+    }
+}
+
+fn rules(group: &str, version: &str, resource: &str, operations: &[&str]) -> Value {
+    json!([{"apiGroups": [group], "apiVersions": [version], "resources": [resource], "operations": operations, "scope": "Namespaced"}])
+}
