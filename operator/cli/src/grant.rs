@@ -1,9 +1,12 @@
-//! Giving a namespace to a tenant.
+//! Giving a namespace to a tenant, and taking it away.
 
 use std::fmt::Debug;
 
 use anyhow::{Context, Result, bail};
-use hearth_crds::{grant, names::OPERATOR};
+use hearth_crds::{
+    grant,
+    names::{OPERATOR, label},
+};
 use k8s_openapi::{NamespaceResourceScope, api::rbac::v1::RoleBinding};
 use kube::{
     Api, Client, Resource, ResourceExt,
@@ -61,6 +64,42 @@ impl Grant {
             binding.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());
         }
         bindings.create(&PostParams::default(), &binding).await.map_err(plain)?;
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Revoke {
+    /// The namespace to take away
+    #[arg(value_name = "NAMESPACE", value_parser = namespace_name)]
+    target: String,
+    /// Revokes it only if it is granted to this tenant
+    #[arg(long, value_parser = namespace_name)]
+    tenant: Option<String>,
+}
+
+impl Revoke {
+    pub async fn run(&self, client: &Client) -> Result<()> {
+        let target = &self.target;
+        let bindings = Api::<RoleBinding>::namespaced(client.clone(), target);
+        let Some(binding) = bindings.get_opt(OPERATOR).await.map_err(plain)? else {
+            println!("{target} is granted to no tenant.");
+            return Ok(());
+        };
+        let holder = grant::tenant(&binding).unwrap_or("nobody");
+        if let Some(expected) = self.tenant.as_ref().filter(|expected| *expected != holder) {
+            bail!("{target} is granted to {holder}, not to {expected}; nothing was changed");
+        }
+        if binding.labels().get(label::TENANT).is_some_and(|home| home == holder) {
+            bail!(
+                "the platform team granted {target} with a label, and the grant would come back; they can run: kubectl label namespace {target} {}-",
+                label::TENANT
+            );
+        }
+        remove(&bindings, &binding).await?;
+        println!(
+            "{target} is no longer granted to {holder}. Its jobs keep running, and its next tenant reports their results."
+        );
         Ok(())
     }
 }

@@ -2,6 +2,8 @@
 
 mod cluster;
 mod grant;
+mod namespaces;
+mod settings_text;
 
 use clap::{Parser, Subcommand};
 
@@ -18,6 +20,11 @@ struct Arguments {
 enum Command {
     /// Lets a tenant serve a namespace of which you are an admin
     Grant(grant::Grant),
+    /// Takes a namespace away from its tenant; its jobs keep running
+    Revoke(grant::Revoke),
+    /// Shows or changes which namespaces a tenant serves; -n names the tenant's home
+    #[command(subcommand)]
+    Namespaces(namespaces::Namespaces),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -25,5 +32,7 @@ async fn main() -> anyhow::Result<()> {
     let Arguments { cluster, command } = Arguments::parse();
     match command {
         Command::Grant(grant) => grant.run(&cluster.connect().await?).await,
+        Command::Revoke(revoke) => revoke.run(&cluster.connect().await?).await,
+        Command::Namespaces(namespaces) => namespaces.run(&cluster.connect().await?).await,
     }
 }
