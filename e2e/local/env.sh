@@ -43,12 +43,22 @@ obstacle() { # [node]
 
 cluster() { "$REPO/e2e/local/cluster" "$@"; }
 
-# Gives the node Hearth's debug build, which the tests have compiled anyway, and these versions of Spark.
-load_images() { # SPARK_VERSION...
+# Installs Hearth on a cluster with no node. Its controller runs as a process, with only its own account's rights.
+install_without_node() {
+  local token
+  cluster run hearth-installer install --no-wait >/dev/null
+  token=$(cluster run kubectl create token hearth-installer -n hearth-system --duration 4h)
+  sed "s/token: .*/token: $token/" "$STATE/kubeconfig" >"$STATE/installer.kubeconfig"
+  "$REPO/e2e/local/cluster" start env KUBECONFIG="$STATE/installer.kubeconfig" hearth-installer run --http-port 0 \
+    >"$STATE/log/installer.log" 2>&1
+}
+
+# Gives the node an image of Hearth's programs, and these versions of Spark.
+load_images() { # FOLDER_OF_PROGRAMS SPARK_VERSION...
   local version archive
-  "$REPO/packaging/image" "$TARGET/debug" "$STATE/hearth.tar" >/dev/null
+  "$REPO/packaging/image" "$1" "$STATE/hearth.tar" >/dev/null
   cluster load "$STATE/hearth.tar"
-  for version; do
+  for version in "${@:2}"; do
     archive=$("$REPO/e2e/local/images" spark "$version")
     cluster load "$archive"
   done

@@ -46,6 +46,20 @@ impl Apps {
         self.api.create(&PostParams::default(), &serde_json::from_value(manifest).unwrap()).await.unwrap()
     }
 
+    /// What would be stored of an app, or why it would be refused.
+    pub async fn dry_run(&self, changes: Value) -> Result<DynamicObject, String> {
+        let manifest = serde_json::from_value(app("dry-run", changes)).unwrap();
+        self.api
+            .create(&PostParams { dry_run: true, field_manager: None }, &manifest)
+            .await
+            .map_err(|error| error.to_string())
+    }
+
+    /// Whether the defaulting webhook answers.
+    pub async fn is_defaulted(&self) -> bool {
+        self.dry_run(json!({})).await.is_ok_and(|app| app.data["spec"]["mode"] == "cluster")
+    }
+
     /// Creates an app, and waits until its driver may run.
     pub async fn start(&self, name: &str, changes: Value) -> Pod {
         self.create(app(name, changes)).await;

@@ -5,8 +5,10 @@
 #![expect(clippy::unwrap_used)]
 
 mod apps;
+mod audit;
 mod person;
 mod process;
+mod relay;
 mod tenant;
 mod wait;
 
@@ -21,8 +23,10 @@ use kube::{Api, Client, Resource};
 
 pub use self::{
     apps::{Apps, app, merged},
+    audit::{OperatorRequest, operator_requests},
     person::Person,
     process::Process,
+    relay::Relay,
     tenant::Tenant,
     wait::{eventually, within},
 };

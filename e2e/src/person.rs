@@ -4,7 +4,7 @@ use kube::{Client, Config, config::Kubeconfig};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{repo, state, unique};
+use crate::{Relay, repo, state, unique};
 
 /// Somebody with a kubeconfig, who runs real programs with it.
 #[derive(Clone)]
@@ -34,6 +34,11 @@ impl Person {
         let kubeconfig = state(&format!("{name}.kubeconfig"));
         fs::write(&kubeconfig, config.to_string()).unwrap();
         Self { name: name.into(), kubeconfig }
+    }
+
+    /// Has this person reach the API server through `relay` from now on.
+    pub async fn use_relay(&self, relay: &Relay) {
+        self.kubectl(&format!("config set-cluster local --server https://{}", relay.address)).await;
     }
 
     pub async fn client(&self) -> Client {

@@ -1,6 +1,10 @@
-use std::{fs, path::PathBuf, process::ExitStatus};
+use std::{collections::BTreeMap, fs, path::PathBuf, process::ExitStatus};
 
-use tokio::process::{Child, Command};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    process::{Child, Command},
+};
 
 use crate::{Person, eventually, state, unique};
 
@@ -26,6 +30,26 @@ impl Process {
         let mark = format!("listening for {purpose}");
         let log = eventually(&mark, async || self.log(), |log| log.contains(&mark) && log.ends_with('\n')).await;
         log.lines().find(|line| line.contains(&mark)).unwrap().rsplit("port=").next().unwrap().parse().unwrap()
+    }
+
+    /// Its Prometheus series, with their values.
+    pub async fn metrics(&self) -> BTreeMap<String, f64> {
+        let mut connection = TcpStream::connect(("127.0.0.1", self.port("probes").await)).await.unwrap();
+        connection.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.unwrap();
+        let mut answer = String::new();
+        connection.read_to_string(&mut answer).await.unwrap();
+        let series = answer.split_once("\r\n\r\n").unwrap().1.lines().filter(|line| !line.starts_with('#'));
+        series
+            .map(|line| line.rsplit_once(' ').unwrap())
+            .map(|(name, value)| (name.into(), value.parse().unwrap()))
+            .collect()
+    }
+
+    pub fn sockets(&self) -> usize {
+        let files = fs::read_dir(format!("/proc/{}/fd", self.id()))
+            .unwrap()
+            .filter_map(|file| fs::read_link(file.ok()?.path()).ok());
+        files.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
     }
 
     pub async fn signal(&self, name: &str) {

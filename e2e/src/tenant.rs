@@ -38,8 +38,32 @@ impl Tenant {
 
     /// Starts a replica, with only the rights of its ServiceAccount.
     pub async fn operator(&self) -> Process {
-        let account = Person::account(&self.home, OPERATOR).await;
-        Process::start(&account, &format!("hearth-operator run --namespace {} --http-port 0", self.home))
+        self.operator_as(&Person::account(&self.home, OPERATOR).await)
+    }
+
+    pub fn operator_as(&self, account: &Person) -> Process {
+        Process::start(
+            account,
+            &format!("hearth-operator run --namespace {} --http-port 0 --webhook-port 0", self.home),
+        )
+    }
+
+    /// Points the tenant's Service at a replica, as a cluster with a node would, and waits until it is called.
+    pub async fn route_webhooks(&self, replica: &Process) {
+        let slice = json!({
+            "apiVersion": "discovery.k8s.io/v1",
+            "kind": "EndpointSlice",
+            "metadata": {"name": "by-hand", "labels": {"kubernetes.io/service-name": TENANT}},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": [std::env::var("NODE_IP").unwrap()], "conditions": {"ready": true}}],
+            "ports": [{"name": "webhook", "port": replica.port("webhooks").await}],
+        });
+        self.cluster.admin.apply(&self.home, &slice).await;
+        let (apps, answers) = (self.apps(), "hearth_admissions_total{result=\"denied\"}");
+        let before = replica.metrics().await[answers];
+        let look = async || (apps.dry_run(json!({"mode": "client"})).await.err(), replica.metrics().await[answers]);
+        eventually("the webhooks to be called", look, |(_, denials)| *denials > before).await;
+        eventually("defaults", async || apps.is_defaulted().await, |is_defaulted| *is_defaulted).await;
     }
 
     /// A new namespace of which the tenant is an admin, not granted yet.

@@ -5,10 +5,22 @@
 /// On a real API server with no node, where the test plays the kubelet.
 mod api {
     mod applications;
+    mod grants;
+    mod isolation;
+    mod replicas;
     mod rights;
+    mod settings;
+    mod webhooks;
 }
+
+/// What the operators of all the `api` scenarios have asked of the API server.
+mod audit;
+
+/// These change what is cluster-scoped, so they run one at a time, on a cluster of their own.
+mod platform;
 
 /// Real Spark on a real node, with the operator in a pod.
 mod spark {
+    mod handover;
     mod jobs;
 }

@@ -19,9 +19,12 @@ pub async fn burst(cluster: &Cluster, count: usize) -> Duration {
     let namespace = cluster.namespace("bare").await;
     cluster.admin.kubectl(&format!("create serviceaccount spark-operator-spark -n {namespace}")).await;
     let spec = &app("example", json!({}))["spec"];
-    let plan =
-        resolve(App { name: "example", namespace: &namespace, labels: &Default::default(), spec }, &Inputs::default())
-            .unwrap();
+    let plan = resolve(
+        App { name: "example", namespace: &namespace, labels: &Default::default(), spec },
+        &Default::default(),
+        &Inputs::default(),
+    )
+    .unwrap();
     let mut drivers = Drivers::watch(&cluster.apps(&namespace)).await;
 
     let begin = Instant::now();

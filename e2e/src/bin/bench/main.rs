@@ -36,9 +36,13 @@ async fn main() {
 
     eprintln!("One app at a time through Hearth");
     let (tenant, operator) = Tenant::serving("").await;
+    tenant.route_webhooks(&operator).await;
     let idle_memory = usage::resident_mib(&operator);
     let mut drivers = Drivers::watch(&tenant.apps()).await;
     let one_app = one_at_a_time(&tenant.apps(), &mut drivers).await;
+
+    eprintln!("Namespaces added to the list");
+    let namespace_added = add_namespaces(&tenant).await;
 
     eprintln!("A burst of {count} apps through Hearth");
     let cpu_before = usage::cpu(&operator);
@@ -47,9 +51,13 @@ async fn main() {
 
     println!("| Measure | Result |\n|---|---|");
     println!("| Bare client, a burst of {count} (the limit) | {limit:.0} apps a minute |");
-    println!("| Hearth, a burst of {count} | {rate:.0} apps a minute, {:.0}% of the limit |", 100.0 * rate / limit);
+    println!(
+        "| Hearth, a burst of {count}, webhooks on | {rate:.0} apps a minute, {:.0}% of the limit |",
+        100.0 * rate / limit
+    );
     println!("| Operator CPU for each app of the burst | {:.1} ms |", 1000.0 * cpu.as_secs_f64() / count as f64);
     println!("| One app on an idle operator | {} |", spread(one_app));
+    println!("| A granted namespace, from its listing to a waiting app's driver | {} |", spread(namespace_added));
     println!("| Resident memory, idle, one namespace | {idle_memory:.1} MiB |");
     println!("| Resident memory after the burst | {:.1} MiB |", usage::resident_mib(&operator));
 }
@@ -75,6 +83,20 @@ async fn one_at_a_time(apps: &Apps, drivers: &mut Drivers) -> Vec<Duration> {
         times.push(start.elapsed());
         // Long enough for the operator to have done what it puts off, so that it is idle again.
         tokio::time::sleep(Duration::from_millis(400)).await;
+    }
+    times
+}
+
+async fn add_namespaces(tenant: &Tenant) -> Vec<Duration> {
+    let mut times = Vec::new();
+    for manifest in manifests("waiting", 20) {
+        let namespace = tenant.granted_namespace().await;
+        let apps = tenant.cluster.apps(&namespace);
+        apps.create(manifest).await;
+        let mut drivers = Drivers::watch(&apps).await;
+        let (settings, start) = (json!({"namespaces": [tenant.home, namespace]}), Instant::now());
+        tokio::join!(tenant.configure(&settings), drivers.more_may_run(1));
+        times.push(start.elapsed());
     }
     times
 }
