@@ -38,6 +38,18 @@ webhook:
   # The API server of a private GKE cluster can reach this port with no new firewall rule.
   port: 10250
 
+ui:
+  # Whether each running app gets a Service for its Spark UI.
+  service: true
+  ingress: {}
+  #  urlFormat: "spark.example.com/{{$appNamespace}}/{{$appName}}"
+  #  className: nginx
+  #  annotations: {}
+  #  tls: []
+
+# The scheduler of an app that names none, such as volcano or yunikorn.
+batchScheduler: ""
+
 # What apps get, and what they may do.
 policy: {}
 #  defaults:

@@ -2463,10 +2463,10 @@ spec:
                     ingressAnnotations:
                       additionalProperties:
                         type: string
-                      description: The Ingress's annotations, in place of the tenant's.
+                      description: The Ingress's annotations. For the UI they replace the tenant's.
                       type: object
                     ingressTLS:
-                      description: The Ingress's TLS settings, in place of the tenant's.
+                      description: The Ingress's TLS settings. For the UI they replace the tenant's.
                       items:
                         properties:
                           hosts:
@@ -5076,10 +5076,10 @@ spec:
                   ingressAnnotations:
                     additionalProperties:
                       type: string
-                    description: The Ingress's annotations, in place of the tenant's.
+                    description: The Ingress's annotations. For the UI they replace the tenant's.
                     type: object
                   ingressTLS:
-                    description: The Ingress's TLS settings, in place of the tenant's.
+                    description: The Ingress's TLS settings. For the UI they replace the tenant's.
                     items:
                       properties:
                         hosts:
@@ -6095,6 +6095,29 @@ spec:
               hearth:
                 description: Hearth's own record of the job.
                 properties:
+                  attachments:
+                    description: Objects that the operator deletes when this run ends.
+                    items:
+                      description: An object in the application's namespace.
+                      properties:
+                        apiVersion:
+                          description: Its group and version.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  awaitsExposure:
+                    description: True until the driver's Services and Ingresses have been created.
+                    type: boolean
                   driverUid:
                     description: The UID of the one pod that may be this run's driver.
                     type: string

@@ -16,7 +16,9 @@ use schemars::{Schema, SchemaGenerator, json_schema, schema_for, transform::tran
 
 use crate::{
     application::SparkApplication,
+    connect::SparkConnect,
     names::{VERSION, label},
+    scheduled::ScheduledSparkApplication,
 };
 
 /// Kubernetes requires this of every group under `k8s.io`. It points at the review in which the group was approved.
@@ -28,7 +30,7 @@ const KEEP: (&str, &str) = ("helm.sh/resource-policy", "keep");
 /// Every CRD that Hearth serves.
 pub fn all() -> Vec<CustomResourceDefinition> {
     let borrowed = borrowed_descriptions();
-    let mut definitions = vec![SparkApplication::crd()];
+    let mut definitions = vec![SparkApplication::crd(), ScheduledSparkApplication::crd(), SparkConnect::crd()];
     for definition in &mut definitions {
         definition.metadata.annotations = Some([APPROVAL, KEEP].map(|(key, value)| (key.into(), value.into())).into());
         definition.metadata.labels = Some([(label::VERSION.into(), VERSION.into())].into());

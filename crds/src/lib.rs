@@ -5,9 +5,11 @@
 #![warn(missing_docs)]
 
 pub mod application;
+pub mod connect;
 pub mod definitions;
 pub mod grant;
 pub mod names;
+pub mod scheduled;
 pub mod tenant;
 
 /// Labels, annotations, Spark properties and other text by key.

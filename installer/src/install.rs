@@ -13,7 +13,7 @@ use kube::{
 use tokio::time::timeout;
 
 use crate::{
-    deployment,
+    deployment, kubeflow,
     objects::{Object, newer_release},
 };
 
@@ -33,6 +33,14 @@ pub async fn install(client: &Client, options: Options) -> Result<()> {
     let controller = options.controller.or_as_installed(client).await?;
     let objects = deployment::everything(&controller);
     refuse_downgrade(client, &objects).await?;
+    let rivals = kubeflow::running(client).await.context("cannot list Deployments; this needs a cluster admin")?;
+    if !rivals.is_empty() {
+        println!(
+            "Kubeflow's Spark operator is running ({}). It goes on working, and its apps are kept.",
+            rivals.join(", ")
+        );
+        println!("What to do: {}.", kubeflow::MEND);
+    }
     for object in &objects {
         apply(client, object).await.with_context(|| format!("cannot write {object}; this needs a cluster admin"))?;
         println!("{object} applied");

@@ -6,6 +6,7 @@ mod chart;
 mod controller;
 mod deployment;
 mod install;
+mod kubeflow;
 mod objects;
 mod roles;
 mod status;

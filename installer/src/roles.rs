@@ -38,7 +38,13 @@ fn operator() -> ClusterRole {
         // Needed to set `blockOwnerDeletion` in a reference to an app. Hearth adds no finalizer.
         rule(SPARK, "sparkapplications/finalizers", "update"),
         rule("", "pods", "get list watch create patch delete"),
-        rule("", "configmaps services persistentvolumeclaims", "get create"),
+        rule("", "configmaps services", "get create delete"),
+        rule("", "persistentvolumeclaims", "get create"),
+        rule("networking.k8s.io", "ingresses", "get create delete"),
+        rule("networking.k8s.io", "networkpolicies", "get create"),
+        rule("policy", "poddisruptionbudgets", "get create delete"),
+        rule("scheduling.volcano.sh", "podgroups", "get create delete"),
+        rule("scheduling.x-k8s.io", "podgroups", "get create delete"),
         rule("", "events", "create"),
         named(rule(RBAC, "rolebindings", "get list watch"), [OPERATOR]),
     ];

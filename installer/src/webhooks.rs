@@ -50,9 +50,19 @@ impl Webhooks<'_> {
     }
 
     pub fn mutating(&self) -> MutatingWebhookConfiguration {
+        // A driver from Kubeflow's operator leaves all the typed fields to a webhook, and does not always label for it.
+        let adopted = json!({
+            "matchLabels": {label::LAUNCHED: "true", label::SPARK_ROLE: "executor"},
+            "matchExpressions": [
+                {"key": label::RUN, "operator": "DoesNotExist"},
+                {"key": label::MUTATED, "operator": "NotIn", "values": ["true"]},
+            ],
+        });
+        let marked = json!({"matchLabels": {label::MUTATED: "true"}});
         let mut webhooks = [
             self.of_apps(webhook::DEFAULT),
-            self.of_pods("executors", json!({"matchLabels": {label::MUTATED: "true"}})),
+            self.of_pods("executors", marked),
+            self.of_pods("adopted-executors", adopted),
         ];
         webhooks.iter_mut().for_each(|webhook| webhook["reinvocationPolicy"] = json!("Never"));
         self.configuration(&webhooks)
@@ -65,7 +75,8 @@ impl Webhooks<'_> {
 
     fn of_apps(&self, path: &str) -> Value {
         let mut webhook = self.webhook(path, path, self.failure_policy);
-        webhook["rules"] = rules("sparkoperator.k8s.io", "v1beta2", "sparkapplications", &["CREATE", "UPDATE"]);
+        let kinds = ["sparkapplications", "scheduledsparkapplications", "sparkconnects"];
+        webhook["rules"] = rules("sparkoperator.k8s.io", &kinds, &["CREATE", "UPDATE"]);
         // Otherwise a webhook that is down could hold up the deletion of an app, and so of its namespace.
         webhook["matchConditions"] =
             json!([{"name": "not-deleted", "expression": "!has(object.metadata.deletionTimestamp)"}]);
@@ -75,7 +86,7 @@ impl Webhooks<'_> {
     /// It fails closed: an executor that quietly lacks its settings is worse than one that Spark asks for again.
     fn of_pods(&self, name: &str, selector: Value) -> Value {
         let mut webhook = self.webhook(name, webhook::POD, FailurePolicy::Fail);
-        webhook["rules"] = rules("", "v1", "pods", &["CREATE"]);
+        webhook["rules"] = rules("", &["pods"], &["CREATE"]);
         webhook["objectSelector"] = selector;
         webhook
     }
@@ -100,6 +111,6 @@ impl Webhooks<'_> {
     }
 }
 
-fn rules(group: &str, version: &str, resource: &str, operations: &[&str]) -> Value {
-    json!([{"apiGroups": [group], "apiVersions": [version], "resources": [resource], "operations": operations, "scope": "Namespaced"}])
+fn rules(group: &str, resources: &[&str], operations: &[&str]) -> Value {
+    json!([{"apiGroups": [group], "apiVersions": ["*"], "resources": resources, "operations": operations, "scope": "Namespaced"}])
 }

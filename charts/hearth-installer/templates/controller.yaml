@@ -19,6 +19,8 @@ rules:
   - apiextensions.k8s.io
   resourceNames:
   - sparkapplications.sparkoperator.k8s.io
+  - scheduledsparkapplications.sparkoperator.k8s.io
+  - sparkconnects.sparkoperator.k8s.io
   resources:
   - customresourcedefinitions
   verbs:

@@ -168,9 +168,9 @@ pub struct Exposure {
     pub service_labels: TextMap,
     /// The Service's annotations.
     pub service_annotations: TextMap,
-    /// The Ingress's annotations, in place of the tenant's.
+    /// The Ingress's annotations. For the UI they replace the tenant's.
     pub ingress_annotations: TextMap,
-    /// The Ingress's TLS settings, in place of the tenant's.
+    /// The Ingress's TLS settings. For the UI they replace the tenant's.
     #[serde(rename = "ingressTLS")]
     pub ingress_tls: Vec<IngressTLS>,
 }

@@ -1,11 +1,18 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{
+    ResourceExt,
+    core::{DynamicObject, TypeMeta},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::TextMap;
+use crate::{
+    TextMap,
+    names::{is_dns_label, is_object_name},
+};
 
 /// What has become of the job.
 #[skip_serializing_none]
@@ -129,6 +136,38 @@ pub struct HearthStatus {
     pub spec_hash: Option<String>,
     /// How many runs in a row have failed, which sets the wait before the next.
     pub failures_in_a_row: Option<i32>,
+    /// True until the driver's Services and Ingresses have been created.
+    pub awaits_exposure: Option<bool>,
+    /// Objects that the operator deletes when this run ends.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[schemars(with = "Vec<Attachment>")]
+    pub attachments: BTreeSet<Attachment>,
+}
+
+/// An object in the application's namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment {
+    /// Its group and version.
+    pub api_version: String,
+    /// Its kind.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+}
+
+impl Attachment {
+    /// A reference to `object`.
+    pub fn of(object: &DynamicObject) -> Self {
+        let TypeMeta { api_version, kind } = object.types.clone().unwrap_or_default();
+        Self { api_version, kind, name: object.name_any() }
+    }
+
+    /// Whether each part is a plain name, and so can go into a URL.
+    pub fn is_addressable(&self) -> bool {
+        let mut parts = self.api_version.splitn(2, '/').chain([self.name.as_str()]);
+        parts.all(is_object_name) && is_dns_label(&self.kind.to_lowercase())
+    }
 }
 
 impl SparkApplicationStatus {

@@ -32,6 +32,12 @@ impl Report {
         if !survey.damaged.is_empty() {
             self.note(format!("missing or changed: {}", survey.damaged.join(", ")), "hearth-installer install");
         }
+        if !survey.kubeflow.is_empty() {
+            self.note(
+                format!("Kubeflow's Spark operator is running too: {}", survey.kubeflow.join(", ")),
+                crate::kubeflow::MEND,
+            );
+        }
         let effect = "so grants by label and webhook configurations are not kept up";
         match &survey.controller {
             None => self.note(format!("the controller is not installed, {effect}"), "hearth-installer install"),

@@ -36,6 +36,7 @@ pub struct Survey {
     /// For each tenant that should have webhooks: why they did not answer, if they did not.
     pub webhooks: BTreeMap<String, Result<(), String>>,
     pub apps: BTreeMap<String, usize>,
+    pub kubeflow: Vec<String>,
 }
 
 pub async fn survey(client: &Client) -> Result<Survey> {
@@ -67,7 +68,16 @@ pub async fn survey(client: &Client) -> Result<Survey> {
         Some(async move { (it.home.to_owned(), probe(client, namespace).await) })
     });
     let webhooks = join_all(probes).await.into_iter().collect();
-    Ok(Survey { world, version, damaged, controller, led, webhooks, apps })
+    Ok(Survey {
+        world,
+        version,
+        damaged,
+        controller,
+        led,
+        webhooks,
+        apps,
+        kubeflow: crate::kubeflow::running(client).await?,
+    })
 }
 
 fn is_held(lease: &Lease) -> bool {

@@ -7,6 +7,7 @@
 //! ```
 
 mod announce;
+mod attachments;
 mod controller;
 mod decide;
 mod launch;

@@ -26,6 +26,10 @@ impl Lull {
         self.begins.store((self.epoch.elapsed() + GAP).as_millis().try_into().unwrap_or(u64::MAX), Ordering::Relaxed);
     }
 
+    pub fn is_now(&self) -> bool {
+        self.epoch.elapsed() >= Duration::from_millis(self.begins.load(Ordering::Relaxed))
+    }
+
     /// Returns in the next lull, or at `deadline` so that a steady stream of starts holds nothing up for ever.
     pub async fn wait(&self, deadline: Instant) {
         loop {

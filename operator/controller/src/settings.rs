@@ -7,7 +7,7 @@ use hearth_crds::{
     names::{HAND_SETTINGS, HELM_SETTINGS},
     tenant::Listed,
 };
-use hearth_plan::Policy;
+use hearth_plan::{Policy, Ui};
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::Value;
 use tracing::level_filters::LevelFilter;
@@ -27,6 +27,8 @@ pub struct Settings {
     pub http: Http,
     pub webhook: Webhook,
     pub leader_election: LeaderElection,
+    pub ui: Ui,
+    pub batch_scheduler: Option<String>,
     pub policy: Policy,
     pub namespace_policies: BTreeMap<String, Policy>,
 }
@@ -71,6 +73,8 @@ impl Default for Settings {
             http: Http::default(),
             webhook: Webhook::default(),
             leader_election: LeaderElection::default(),
+            ui: Ui::default(),
+            batch_scheduler: None,
             policy: Policy::default(),
             namespace_policies: BTreeMap::new(),
         }
@@ -114,6 +118,8 @@ impl Settings {
         hearth_plan::Settings {
             policy: own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own)),
             lacks_pod_webhook: !self.webhook.enabled,
+            ui: self.ui.clone(),
+            batch_scheduler: self.batch_scheduler.clone().filter(|name| !name.is_empty()),
         }
     }
 

@@ -80,7 +80,7 @@ async fn review(
     let verdict = match route.webhook.as_str() {
         webhook::DEFAULT => Ok(call.default_app().await),
         webhook::VALIDATE => call.validate_app().await,
-        webhook::POD => call.complete_pod(),
+        webhook::POD => call.complete_pod().await,
         _ => return Err(StatusCode::NOT_FOUND),
     };
     context.metrics.count_admission(verdict.is_ok());

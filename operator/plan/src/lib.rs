@@ -15,12 +15,15 @@ mod decode;
 pub mod defaults;
 mod finding;
 mod fingerprint;
+mod gang;
 mod memory;
+mod monitoring;
 mod names;
 mod plan;
 mod pod;
 pub mod properties;
 mod render;
+mod requests;
 mod resolve;
 mod run;
 mod settings;
@@ -32,13 +35,14 @@ pub use self::{
     after_spark::complete_executor,
     finding::Finding,
     fingerprint::spec_hash,
+    gang::PLUGINS_API,
     memory::Mebibytes,
     plan::{App, Inputs, Plan, Role, RolePlan, Size},
     pod::OpenPod,
-    render::{Rendered, render},
+    render::{Exposure, Rendered, adopt_executor, expose, render},
     resolve::{config_maps_needed, defaulted, resolve},
     run::Run,
-    settings::{PodDefaults, Policy, Settings},
+    settings::{PodDefaults, Policy, Settings, Ui, UiIngress},
 };
 
 /// The same cases on every run, so that a failure is a change in the code.

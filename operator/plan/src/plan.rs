@@ -10,8 +10,9 @@ use serde_json::Value;
 use crate::{
     Finding, Mebibytes,
     conf::Conf,
+    gang::Gang,
     pod::Draft,
-    resolve::{ConfVolume, Ports},
+    resolve::{ConfVolume, Door, Ports},
     version::SparkVersion,
 };
 
@@ -58,6 +59,8 @@ pub struct Plan {
     pub(crate) version: SparkVersion,
     pub(crate) runtime: Runtime,
     pub(crate) ports: Ports,
+    pub(crate) doors: Vec<Door>,
+    pub(crate) gang: Option<Gang>,
     pub(crate) conf: Conf,
 }
 
@@ -104,6 +107,11 @@ pub enum Runtime {
 }
 
 impl Plan {
+    /// Whether [`expose`](crate::expose) has anything to build.
+    pub fn has_exposure(&self) -> bool {
+        !self.doors.is_empty()
+    }
+
     /// The plan of one role.
     pub fn role(&self, role: Role) -> &RolePlan {
         match role {

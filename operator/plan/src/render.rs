@@ -3,8 +3,11 @@
 //! A pod is built in three layers: its template, then what Spark makes of the properties, then the typed fields.
 //! For the driver Hearth does Spark's part too. For the executors the driver does, on the template that it is given.
 
+mod adopted;
+mod attachments;
 mod driver;
 mod executor;
+mod exposure;
 mod fields;
 mod mounts;
 mod service;
@@ -15,10 +18,19 @@ use hearth_crds::{
     names::{annotation, label},
 };
 use k8s_openapi::{
-    api::core::v1::{ConfigMap, PersistentVolumeClaim, Service},
+    api::{
+        core::v1::{ConfigMap, PersistentVolumeClaim, Service},
+        networking::v1::NetworkPolicy,
+    },
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
+use kube::core::DynamicObject;
 
+pub use self::{
+    adopted::adopt_executor,
+    exposure::{Exposure, expose},
+    mounts::config_map_volume,
+};
 use crate::{
     OpenPod, Plan, Role, Run,
     conf::K8S,
@@ -27,6 +39,7 @@ use crate::{
     pod::{Draft, extend},
     properties,
     resolve::NO_MAIN_FILE,
+    version::SparkVersion,
 };
 
 pub const CONF_DIR: &str = "/opt/spark/conf";
@@ -34,7 +47,7 @@ const PROPERTIES_FILE: &str = "spark.properties";
 const TEMPLATE_DIR: &str = "/opt/spark/pod-template";
 const TEMPLATE_FILE: &str = "pod-spec-template.yml";
 
-/// The objects that start one run. The driver comes first, since the others are owned by it.
+/// The objects that start one run. The driver owns all but the attachments.
 #[derive(Clone, Debug)]
 pub struct Rendered {
     /// The driver pod, held by a scheduling gate.
@@ -45,12 +58,18 @@ pub struct Rendered {
     pub service: Service,
     /// Claims that `sparkConf` asks to have created for the driver.
     pub claims: Vec<PersistentVolumeClaim>,
+    /// From Spark 4.2, what lets only the job's own pods reach its executors.
+    pub network_policy: Option<NetworkPolicy>,
+    /// What the app owns, and must exist before the driver: a PodGroup, the exporter's files, a disruption budget.
+    pub attachments: Vec<DynamicObject>,
 }
 
 /// Builds the objects of one run. The same plan and run always give the same objects.
 pub fn render(plan: &Plan, run: &Run) -> Rendered {
     let launch = Launch { plan, run };
-    let Pods { driver, executor, properties } = Pods::of(plan, run);
+    let pods = Pods::of(plan, run);
+    let attachments = attachments::before_driver(launch, &pods);
+    let Pods { driver, executor, properties } = pods;
     let template = serde_json::to_string(&executor.finish()).expect("a pod has only text keys");
     let files = [(PROPERTIES_FILE.into(), properties::write(&properties)), (TEMPLATE_FILE.into(), template)];
     Rendered {
@@ -62,6 +81,8 @@ pub fn render(plan: &Plan, run: &Run) -> Rendered {
         },
         service: service::headless(launch),
         claims: mounts::claims(launch),
+        network_policy: service::network_policy(launch),
+        attachments,
         driver: driver.finish(),
     }
 }
@@ -80,6 +101,10 @@ impl Pods {
         let executor = executor::template(launch, &mut properties);
         let mut driver = driver::pod(launch, &properties);
         extend(&mut driver.metadata.annotations, [(annotation::SPEC_HASH.into(), plan.spec_hash.clone())]);
+        if let Some((key, groups)) = plan.gang.and_then(|gang| gang.task_groups(plan, &driver, &executor)) {
+            properties.insert(format!("{K8S}.driver.annotation.{key}"), groups.clone());
+            extend(&mut driver.metadata.annotations, [(key, groups)]);
+        }
         Self { driver, executor, properties }
     }
 }
@@ -147,7 +172,8 @@ impl Launch<'_> {
             properties
                 .extend(self.own_labels().into_iter().map(|(key, value)| (format!("{K8S}.{role}.label.{key}"), value)));
             properties
-                .insert(format!("{K8S}.{role}.podTemplateContainerName"), plan.role(role).template.spark.name.clone());
+                .entry(format!("{K8S}.{role}.podTemplateContainerName"))
+                .or_insert_with(|| role.container().into());
         }
         let resource_type = match plan.runtime {
             Runtime::Jvm => "java",
@@ -168,6 +194,7 @@ impl Launch<'_> {
             ("spark.kubernetes.submission.waitAppCompletion", "false".into()),
             ("spark.kubernetes.resource.type", resource_type.into()),
             ("spark.kubernetes.driver.pod.name", plan.driver_pod.clone()),
+            ("spark.kubernetes.executor.podTemplateContainerName", plan.executor.template.spark.name.clone()),
             ("spark.kubernetes.executor.podTemplateFile", format!("{TEMPLATE_DIR}/{TEMPLATE_FILE}")),
         ];
         properties.extend(added.map(|(key, value)| (key.into(), value)));
@@ -175,9 +202,21 @@ impl Launch<'_> {
 
         // Unless the main jar is listed too, tasks on Spark 4 cannot load the job's lambdas.
         let main_file = plan.spec.main_application_file.as_str();
-        if plan.runtime == Runtime::Jvm && main_file != NO_MAIN_FILE {
-            let jars: Vec<_> = plan.conf.list("spark.jars").chain([main_file]).collect();
+        if plan.runtime == Runtime::Jvm {
+            let jars: Vec<_> =
+                plan.conf.list("spark.jars").chain([main_file]).filter(|jar| *jar != NO_MAIN_FILE).collect();
             properties.insert("spark.jars".into(), jars.join(","));
+        }
+        if let Some(name) =
+            plan.conf.text("spark.kubernetes.hadoop.configMapName").filter(|_| plan.version >= SparkVersion(3, 5))
+        {
+            properties.insert("spark.kubernetes.executor.hadoopConfigMapName".into(), name.into());
+        }
+        // Behind an Ingress, the UI has to know the path that its links start with.
+        let ui = plan.doors.iter().find(|door| door.is_ui).and_then(|door| door.ingress.as_ref());
+        if let Some(path) = ui.map(|ingress| ingress.url(run).path).filter(|path| !path.is_empty()) {
+            properties.entry("spark.ui.proxyBase".into()).or_insert(path);
+            properties.entry("spark.ui.proxyRedirectUri".into()).or_insert_with(|| "/".into());
         }
         // Ivy's default is under a home folder that Spark's images do not have.
         if properties.contains_key("spark.jars.packages") {

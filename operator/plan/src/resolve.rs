@@ -1,5 +1,6 @@
 //! From a stored app to a [`Plan`], or to the one field that stands in the way.
 
+mod doors;
 mod layers;
 mod limits;
 mod pods;
@@ -13,7 +14,8 @@ use hearth_crds::{TextMap, application::SparkApplicationSpec};
 use serde_json::Value;
 
 pub use self::{
-    limits::NO_MAIN_FILE,
+    doors::{Door, Ingress, fill as fill_url},
+    limits::{NETWORK_POLICY_STEP, NO_MAIN_FILE},
     ports::Ports,
     sources::config_maps_needed,
     volumes::{Claim, ConfVolume, LOCAL_DIR},
@@ -25,6 +27,7 @@ use crate::{
     decode::{Unknown, decode, drop_nulls},
     defaults,
     finding::{Result, refuse},
+    gang::Gang,
     plan::Runtime,
     spec_hash,
     version::SparkVersion,
@@ -51,13 +54,15 @@ pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Pla
     drop_nulls(&mut json);
     let file_conf = sources::spark_defaults(&json, inputs, &mut warnings)?;
     let policy = &settings.policy;
-    let (spec, unknown): (SparkApplicationSpec, _) = decode(&with_defaults(json, policy, &file_conf), "spec")?;
+    let (mut spec, unknown): (SparkApplicationSpec, _) = decode(&with_defaults(json, policy, &file_conf), "spec")?;
     check_unknown(unknown, &mut warnings)?;
+    spec.batch_scheduler = spec.batch_scheduler.filter(|name| !name.is_empty()).or(settings.batch_scheduler.clone());
 
     let version = limits::check_spec(app, &spec, &mut warnings)?;
     let runtime = Runtime::of(&spec.main_application_file);
     let mut conf = policy::default_conf(policy);
     layers::merge(&mut conf, app, &spec, &file_conf, &mut warnings);
+    let gang = Gang::join(&mut conf, app.name, &spec, &mut warnings);
     policy::enforce(&mut conf, policy, &mut warnings)?;
     limits::check_conf(&conf, &mut warnings)?;
     sizing::settle(&mut conf, runtime)?;
@@ -65,6 +70,7 @@ pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Pla
     let job = Job { spec: &spec, conf: &conf, policy, version, runtime };
     let driver = job.role(Role::Driver, inputs, &mut warnings)?;
     let executor = job.role(Role::Executor, inputs, &mut warnings)?;
+    let ports = Ports::of(&conf, version)?;
     let mut plan = Plan {
         name: app.name.into(),
         namespace: app.namespace.into(),
@@ -73,7 +79,9 @@ pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Pla
             .map_or_else(|| format!("{}-driver", app.name), Into::into),
         initial_executors: sizing::initial_executors(&conf)?,
         spec_hash: spec_hash(app.spec),
-        ports: Ports::of(&conf, version)?,
+        doors: doors::read(app, &spec, ports.ui, &settings.ui, &mut warnings)?,
+        ports,
+        gang,
         spec,
         driver,
         executor,

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use hearth_crds::TextMap;
-use k8s_openapi::api::core::v1::Toleration;
+use k8s_openapi::api::{core::v1::Toleration, networking::v1::IngressTLS};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
-use crate::{decode::decode, syntax::check_label};
+use crate::{decode::decode, resolve::fill_url, syntax::check_label};
 
 /// What a tenant decides for the apps of one namespace.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +16,43 @@ pub struct Settings {
     pub policy: Policy,
     /// Whether the tenant's webhooks are off, so that nothing can complete an executor after Spark.
     pub lacks_pod_webhook: bool,
+    /// How people reach the Spark UI.
+    pub ui: Ui,
+    /// The scheduler of an app that names none.
+    pub batch_scheduler: Option<String>,
+}
+
+/// How people reach the Spark UI.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ui {
+    /// Whether each running app gets a Service for it.
+    pub service: bool,
+    /// The Ingress in front of that Service.
+    pub ingress: UiIngress,
+}
+
+impl Default for Ui {
+    fn default() -> Self {
+        Self { service: true, ingress: UiIngress::default() }
+    }
+}
+
+/// The Ingress in front of the Spark UI.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct UiIngress {
+    /// Its host and path. There is no Ingress without it.
+    #[serde(deserialize_with = "url_format")]
+    pub url_format: Option<String>,
+    /// Its class, and that of the Ingresses of `driverIngressOptions`.
+    pub class_name: Option<String>,
+    /// Its annotations, unless the app has its own.
+    #[serde(deserialize_with = "texts")]
+    pub annotations: TextMap,
+    /// Its TLS settings, unless the app has its own.
+    #[serde(deserialize_with = "strictly")]
+    pub tls: Vec<IngressTLS>,
 }
 
 /// What apps get, and what they may do.
@@ -92,7 +129,7 @@ impl Policy {
 }
 
 /// A map of text, in which `true` and `4` need no quotes. `1.10` does, because YAML has made it 1.1 by now.
-pub(crate) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
+fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
     let text = |(key, value): (String, Value)| match value {
         Value::String(text) => Ok((key, text)),
         plain if plain.is_boolean() || plain.is_i64() => Ok((key, plain.to_string())),
@@ -113,6 +150,12 @@ fn properties<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::
     }
 }
 
+fn url_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let format = Option::<String>::deserialize(deserializer)?.filter(|format| !format.is_empty());
+    format.iter().try_for_each(|format| fill_url(format, "app", "namespace").map(drop)).map_err(D::Error::custom)?;
+    Ok(format)
+}
+
 fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {
     let labels = texts(deserializer)?;
     labels
@@ -123,9 +166,7 @@ fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Erro
 }
 
 /// Kubernetes' types skip a field that they do not know, and in settings that is a typing mistake.
-pub(crate) fn strictly<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(
-    deserializer: D,
-) -> Result<T, D::Error> {
+fn strictly<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
     let (decoded, unknown) = decode(&Value::deserialize(deserializer)?, "").map_err(D::Error::custom)?;
     match unknown.first() {
         Some(unknown) => Err(D::Error::custom(format!("{} is not a field; check its spelling", unknown.field))),

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use hearth_crds::names::label;
 use jiff::Timestamp;
 use kube::{Api, runtime::watcher::Config};
-use tokio::task::JoinSet;
+use tokio::{task::JoinSet, time::Instant};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, debug, error, info_span, warn};
 
@@ -39,18 +39,20 @@ impl NamespaceController {
 
     /// Runs the namespace's apps until `stop`. `report` hears when the watches are whole, and of each failure.
     pub async fn run(mut self, stop: CancellationToken, report: impl Fn(Result<(), &api::Error>)) {
-        let client = &self.context.client;
+        let (client, lull) = (&self.context.client, self.context.lull.clone());
         let ours = Config::default().labels(&format!("{}=true", label::LAUNCHED));
         let mut apps = watch::all(Api::<RawApp>::namespaced(client.clone(), &self.namespace), Config::default());
         let mut pods = watch::all(Api::<RawPod>::namespaced(client.clone(), &self.namespace), ours);
         loop {
             let was_synced = self.store.is_synced();
+            let awaits_lull = was_synced && self.work.has(Lane::Later) && self.running.is_empty();
             let mut changed = tokio::select! {
                 () = stop.cancelled() => break,
                 Some(change) = apps.next() => self.store.update_apps(change.inspect_err(|error| report(Err(error))).ok()),
                 Some(change) = pods.next() => self.store.update_pods(change.inspect_err(|error| report(Err(error))).ok()),
                 Some(Ok((name, result))) = self.running.join_next() => self.settle(name, result),
                 Some(name) = self.work.due() => vec![name],
+                () = lull.wait(Instant::now() + DRAIN), if awaits_lull => Vec::new(),
             };
             if self.store.is_synced() {
                 if !was_synced {
@@ -79,13 +81,17 @@ impl NamespaceController {
         match decide(&app, &observed, Timestamp::now()) {
             Step::Rest(until) => self.work.rest(name, until.map(from_now)),
             Step::CreateDriver(_) => self.work.queue(name, Lane::Start),
+            Step::Expose { may_wait: true, .. } => self.work.queue(name, Lane::Later),
             _ => self.work.queue(name, Lane::Update),
         }
     }
 
     fn start_reconciles(&mut self) {
         while self.running.len() < self.context.settings().concurrency.per_namespace.get() {
-            let Some(name) = self.work.take(Lane::Update).or_else(|| self.work.take(Lane::Start)) else { return };
+            // What has waited for a lull goes one at a time, so that it hardly delays the next start.
+            let is_idle = self.running.is_empty() && self.context.lull.is_now();
+            let mut lanes = [Lane::Update, Lane::Start].into_iter().chain(is_idle.then_some(Lane::Later));
+            let Some(name) = lanes.find_map(|lane| self.work.take(lane)) else { return };
             let Some((app, observed)) = self.store.get(&name) else {
                 self.work.rest(&name, None);
                 continue;
@@ -95,7 +101,7 @@ impl NamespaceController {
             let task = async move {
                 let _turn = turn.await;
                 // Should one app ever cause a panic, it fails alone.
-                (name, AssertUnwindSafe(reconcile.run()).catch_unwind().await.ok())
+                (name, AssertUnwindSafe(Box::pin(reconcile.run())).catch_unwind().await.ok())
             };
             self.running.spawn(task.instrument(span));
         }

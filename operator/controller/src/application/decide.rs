@@ -16,7 +16,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use hearth_crds::application::{SparkApplicationStatus, State};
+use hearth_crds::application::{Attachment, SparkApplicationStatus, State};
 use hearth_plan::Run;
 use jiff::Timestamp;
 
@@ -38,6 +38,13 @@ pub enum Step {
     Equip(Run, Arc<Pod>),
     WriteStatus(Box<SparkApplicationStatus>),
     LiftGate(Arc<Pod>),
+    /// Creates the Services and Ingresses. Until the driver runs nobody can use them, so they may wait for a lull.
+    Expose {
+        run: Run,
+        may_wait: bool,
+    },
+    /// Deletes what a run that is over has left.
+    Release(Vec<Attachment>),
     DeleteDriver(Arc<Pod>),
     DeleteApp,
 }
@@ -89,7 +96,7 @@ pub fn decide(app: &App, observed: &Observed, now: Timestamp) -> Step {
     }
     let case = Case { app, observed, now };
     let phase = Phase::of(&app.status);
-    if let Some(step) = case.interruption(phase).or_else(|| case.stray(phase)) {
+    if let Some(step) = case.interruption(phase).or_else(|| case.stray(phase)).or_else(|| case.leftovers(phase)) {
         return step;
     }
     match phase {
@@ -112,7 +119,15 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     fn draft(self) -> Draft<'a> {
-        Draft::of(self.app, self.now)
+        let mut draft = Draft::of(self.app, self.now);
+        let attachments = &mut draft.own().attachments;
+        attachments.retain(|_| !self.observed.is_released);
+        attachments.extend(self.observed.attachments.iter().cloned());
+        draft
+    }
+
+    fn run(self, number: i64) -> Run {
+        Run { app_uid: self.app.uid.clone(), number, time: self.now }
     }
 
     /// An edit or a suspension, which cuts across every phase.
@@ -139,6 +154,21 @@ impl<'a> Case<'a> {
         let is_wanted = |pod: &Pod| self.is_recorded(pod) || may_start && self.is_candidate(pod);
         let stray = self.drivers().find(|pod| pod.is_gated && !pod.is_deleted && !is_wanted(pod))?;
         Some(self.once_confirmed(&stray.name, || Step::DeleteDriver(stray.clone())))
+    }
+
+    /// A finished app keeps its driver, for the log. Its Services go, since each adds variables to every new pod.
+    fn leftovers(self, phase: Phase) -> Option<Step> {
+        let attachments = &self.app.status.hearth.as_ref()?.attachments;
+        if attachments.is_empty()
+            || matches!(phase, Phase::Starting | Phase::Running | Phase::Ended(Ending::NeverStarted))
+        {
+            return None;
+        }
+        Some(if self.observed.is_released {
+            self.draft().write()
+        } else {
+            Step::Release(attachments.iter().cloned().collect())
+        })
     }
 
     fn once_confirmed(self, pod: &str, step: impl FnOnce() -> Step) -> Step {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hearth_crds::application::Attachment;
 use hearth_plan::{Plan, Run, render, resolve};
 use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{Resource, ResourceExt, api::PostParams, core::PartialObjectMeta, core::Request};
@@ -19,12 +20,12 @@ use crate::{
 };
 
 /// Why a step of a launch stopped: something to tell the author, or an error that a retry may mend.
-enum Stop {
+pub(super) enum Stop {
     Setback(Setback),
     Retry(api::Error),
 }
 
-type Launched<T> = std::result::Result<T, Stop>;
+pub(super) type Launched<T> = std::result::Result<T, Stop>;
 
 impl Reconcile {
     pub(super) async fn create_driver(&mut self, run: &Run) -> Result<()> {
@@ -48,7 +49,7 @@ impl Reconcile {
         Ok(())
     }
 
-    async fn plan(&mut self) -> Launched<Arc<Plan>> {
+    pub(super) async fn plan(&mut self) -> Launched<Arc<Plan>> {
         if let Some(plan) = &self.plan {
             return Ok(plan.clone());
         }
@@ -67,7 +68,11 @@ impl Reconcile {
 
     async fn try_create_driver(&mut self, run: &Run) -> Launched<()> {
         let plan = self.plan().await?;
-        match self.create::<RawPod, _>(&render(&plan, run).driver).await {
+        let rendered = render(&plan, run);
+        for attachment in &rendered.attachments {
+            self.attach(attachment).await?;
+        }
+        match self.create::<RawPod, _>(&rendered.driver).await {
             Ok(pod) => {
                 self.wrote(pod);
                 for warning in &plan.warnings {
@@ -94,8 +99,15 @@ impl Reconcile {
     }
 
     async fn try_equip(&mut self, run: &Run, driver: &Pod) -> Launched<()> {
-        let rendered = render(&*self.plan().await?, run);
+        let plan = self.plan().await?;
+        let rendered = render(&plan, run);
+        // They exist, since the driver does, but a crash may have kept them out of the status.
+        self.observed.attachments.extend(rendered.attachments.iter().map(Attachment::of));
+        self.observed.needs_exposure = plan.has_exposure();
         tokio::try_join!(self.give(driver, rendered.config_map), self.give(driver, rendered.service))?;
+        if let Some(policy) = rendered.network_policy {
+            self.give(driver, policy).await?;
+        }
         for claim in rendered.claims {
             self.give(driver, claim).await?;
         }
@@ -160,10 +172,10 @@ impl From<api::Error> for Stop {
     }
 }
 
-fn refused(problem: &str) -> Stop {
-    Stop::Setback(Setback::Refused(format!("failed to submit spark application: {problem}")))
+pub(super) fn refused(problem: &str) -> Stop {
+    Stop::Setback(Setback::Refused(problem.into()))
 }
 
-fn blocked(message: String) -> Stop {
+pub(super) fn blocked(message: String) -> Stop {
     Stop::Setback(Setback::Blocked(message))
 }

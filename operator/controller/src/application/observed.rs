@@ -1,9 +1,12 @@
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
+
+use hearth_crds::application::{Attachment, DriverInfo};
 
 use super::pod::Pod;
 
 /// What is known about an app's pods: the cache, and on top of it whatever this reconcile has read and written.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a separate finding")]
 pub struct Observed {
     /// Every pod that is labelled with the app's name. Some may belong to an earlier app of that name.
     pub pods: Vec<Arc<Pod>>,
@@ -13,6 +16,14 @@ pub struct Observed {
     pub is_equipped: bool,
     /// Why the next run could not be prepared.
     pub setback: Option<Setback>,
+    /// What has been created for the app, and is not in its status yet.
+    pub attachments: BTreeSet<Attachment>,
+    /// The attachments in the status have been deleted.
+    pub is_released: bool,
+    /// The next run has ports to open.
+    pub needs_exposure: bool,
+    /// Where the UI is, once the ports have been opened.
+    pub ui: Option<DriverInfo>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -64,6 +64,9 @@ impl Reconcile {
                 Step::Equip(run, driver) => self.equip(&run, &driver).await?,
                 Step::WriteStatus(status) => self.write_status(&status).await?,
                 Step::LiftGate(driver) => self.lift_gate(&driver).await?,
+                Step::Expose { may_wait: true, .. } if !self.context.lull.is_now() => break,
+                Step::Expose { run, .. } => self.expose(&run).await?,
+                Step::Release(attachments) => self.release(&attachments).await?,
                 Step::DeleteDriver(driver) => self.delete_driver(&driver).await?,
                 Step::DeleteApp => {
                     self.delete_app().await?;
@@ -118,6 +121,8 @@ impl Reconcile {
         if status.submission_id != self.app.status.submission_id {
             self.observed.keep_only_pods();
         }
+        self.observed.is_released = false;
+        self.observed.attachments.clear();
         self.app = Arc::new(stored.into());
         self.written.app = Some(version(&self.app.resource_version));
         Ok(())
@@ -153,7 +158,7 @@ impl Reconcile {
     }
 }
 
-fn only_if(uid: &str, resource_version: Option<&String>) -> DeleteParams {
+pub(super) fn only_if(uid: &str, resource_version: Option<&String>) -> DeleteParams {
     DeleteParams::default()
         .preconditions(Preconditions { uid: Some(uid.into()), resource_version: resource_version.cloned() })
 }

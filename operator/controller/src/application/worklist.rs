@@ -20,13 +20,15 @@ const LONGEST_SLEEP: Duration = Duration::from_hours(24);
 pub enum Lane {
     Update,
     Start,
+    /// What waits for a lull between starts.
+    Later,
 }
 
 #[derive(Default)]
 pub struct Worklist {
     /// An app at rest with no timer has no entry.
     entries: AHashMap<Arc<str>, Entry>,
-    lanes: [VecDeque<Arc<str>>; 2],
+    lanes: [VecDeque<Arc<str>>; 3],
     timers: DelayQueue<Arc<str>>,
 }
 
@@ -62,6 +64,10 @@ impl Worklist {
             self.set(name, Stage::Queued(lane), None);
             self.lanes[lane as usize].push_back(name.clone());
         }
+    }
+
+    pub fn has(&self, lane: Lane) -> bool {
+        !self.lanes[lane as usize].is_empty()
     }
 
     /// Takes the first app of a lane.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hearth_crds::application::SparkApplication;
+use hearth_crds::{application::SparkApplication, names::VERSION};
 use hearth_plan::{App, Inputs, config_maps_needed, defaulted, resolve, spec_hash};
 use kube::{ResourceExt, core::DynamicObject};
 use serde_json::{Value, json};
@@ -23,7 +23,13 @@ impl Call<'_> {
     }
 
     pub(super) async fn validate_app(&self) -> Verdict {
-        let Some((app, namespace)) = self.app() else { return Ok(Allowed::default()) };
+        let Some((app, namespace)) = self.app() else {
+            let warning = format!(
+                "nothing will run this: the tenant's operator, Hearth {VERSION}, does not run a {}",
+                self.request.kind.kind
+            );
+            return Ok(Allowed { patch: None, warnings: vec![warning] });
+        };
         let (settings, spec, home) = (self.context.settings(), &app.data["spec"], &self.context.home);
         let mut warnings = Vec::new();
         if !settings.listed(home).includes(namespace) {
@@ -43,7 +49,7 @@ impl Call<'_> {
         Ok(Allowed { patch: None, warnings })
     }
 
-    /// A newer installer may send kinds that this operator does not know, and those pass.
+    /// Objects of the other kinds, and of any that a newer installer sends, are let in as they are.
     fn app(&self) -> Option<(&DynamicObject, &str)> {
         let request = &self.request;
         (request.kind.kind == SparkApplication::KIND)

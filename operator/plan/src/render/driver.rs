@@ -29,7 +29,8 @@ pub fn pod(launch: Launch<'_>, properties: &TextMap) -> Draft {
     extend(&mut pod.spark.args, arguments(plan, properties));
     mounts::driver(&mut pod, launch);
 
-    fields::apply(&mut pod, plan, Role::Driver);
+    fields::size(&mut pod.spark, &plan.driver);
+    fields::Fields::of(plan, Role::Driver).apply(&mut pod);
     extend(&mut pod.spark.env, plan.spec.driver.env.clone());
     gate(&mut pod.spec);
     pod
@@ -82,7 +83,7 @@ fn place(pod: &mut Draft, plan: &Plan) {
 fn container(pod: &mut Draft, plan: &Plan) {
     let policy = plan.conf.text("spark.kubernetes.container.image.pullPolicy");
     pod.spark.image_pull_policy = Some(policy.unwrap_or("IfNotPresent").into());
-    for (name, port) in plan.ports.declared() {
+    for (name, port) in plan.ports.of_pod().declared() {
         pod.port(name, port, "TCP");
     }
     if plan.version >= SparkVersion(4, 3) {

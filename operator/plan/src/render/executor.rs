@@ -20,7 +20,8 @@ pub fn template(launch: Launch<'_>, properties: &mut TextMap) -> Draft {
     let mut pod = plan.executor.template.clone();
     // Kueue finds an app's pods by this reference. Spark adds the driver as the controller.
     pod.metadata.owner_references = Some(vec![launch.app()]);
-    fields::apply(&mut pod, plan, Role::Executor);
+    fields::size(&mut pod.spark, &plan.executor);
+    fields::Fields::of(plan, Role::Executor).apply(&mut pod);
     let env = PlacedEnv::of(plan).unwrap_or_default();
     extend(&mut pod.spark.env, env.in_template);
     properties.extend(env.as_properties);

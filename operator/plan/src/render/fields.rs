@@ -1,34 +1,100 @@
 //! The typed fields of a role, laid over its pod. One code path serves both roles.
 
-use hearth_crds::application::RoleSpec;
+use hearth_crds::application::{RoleSpec, SparkApplicationSpec};
 use k8s_openapi::api::core::v1::{Container, VolumeMount};
 
-use super::mounts::config_map;
+use super::config_map_volume;
 use crate::{
     Plan, Role, RolePlan,
-    names::config_map_volume,
+    monitoring::Exporter,
+    names,
     pod::{Draft, extend},
+    resolve::ConfVolume,
 };
 
-/// Applies every field but `env`, whose place among Spark's own variables differs by role.
-pub fn apply(pod: &mut Draft, plan: &Plan, role: Role) {
-    let fields = role.spec(&plan.spec);
-    size(&mut pod.spark, plan.role(role));
-    container(pod, fields);
-    placement(pod, fields);
-    replace(&mut pod.spec.scheduler_name, plan.spec.batch_scheduler.as_ref().or(fields.scheduler_name.as_ref()));
-    isolation(pod, fields);
-
-    let known =
-        |container: &&Container| pod.containers().any(|it| it.name == container.name && it.image == container.image);
-    let new = |containers: &[Container]| containers.iter().filter(|it| !known(it)).cloned().collect::<Vec<_>>();
-    let (sidecars, init_containers) = (new(&fields.sidecars), new(&fields.init_containers));
-    pod.sidecars.extend(sidecars);
-    extend(&mut pod.spec.init_containers, init_containers);
-    volumes(pod, plan, role);
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
+    pub name: &'a str,
+    pub app: &'a SparkApplicationSpec,
+    pub role: Role,
+    /// The volumes that Spark makes from properties, which are not added a second time.
+    pub declared: &'a [ConfVolume],
 }
 
-fn size(container: &mut Container, RolePlan { image, size, .. }: &RolePlan) {
+impl<'a> Fields<'a> {
+    pub fn of(plan: &'a Plan, role: Role) -> Self {
+        Self { name: &plan.name, app: &plan.spec, role, declared: &plan.role(role).volumes }
+    }
+
+    /// Applies all but the sizes, and `env`, whose place among Spark's own variables differs by role.
+    pub fn apply(self, pod: &mut Draft) {
+        let fields = self.role.spec(self.app);
+        container(pod, fields);
+        placement(pod, fields);
+        replace(&mut pod.spec.scheduler_name, self.app.batch_scheduler.as_ref().or(fields.scheduler_name.as_ref()));
+        isolation(pod, fields);
+
+        let known =
+            |container: &Container| pod.containers().any(|it| it.name == container.name && it.image == container.image);
+        let new = |containers: &[Container]| containers.iter().filter(|it| !known(it)).cloned().collect::<Vec<_>>();
+        let (sidecars, init_containers) = (new(&fields.sidecars), new(&fields.init_containers));
+        pod.sidecars.extend(sidecars);
+        extend(&mut pod.spec.init_containers, init_containers);
+        self.volumes(pod);
+        if let Some(exporter) = Exporter::of(self.app) {
+            exporter.fit(pod, self.name, self.role);
+        }
+    }
+
+    /// The role's `volumeMounts` that have a volume, and that neither the pod nor a property has already.
+    pub fn mounts(self, pod: &Draft) -> Vec<VolumeMount> {
+        let present: Vec<_> =
+            pod.spark.volume_mounts.iter().flatten().chain(self.declared.iter().map(|it| &it.mount)).collect();
+        let is_new =
+            |mount: &VolumeMount| !present.iter().any(|it| it.name == mount.name && it.mount_path == mount.mount_path);
+        let exists = |name: &str| {
+            pod.has_volume(name) || self.is_declared(name) || self.app.volumes.iter().any(|it| it.name == name)
+        };
+        self.role
+            .spec(self.app)
+            .volume_mounts
+            .iter()
+            .filter(|mount| exists(&mount.name) && is_new(mount))
+            .cloned()
+            .collect()
+    }
+
+    fn volumes(self, pod: &mut Draft) {
+        if let Some(name) = &self.app.hadoop_config_map {
+            pod.mount(config_map_volume("hadoop-configmap-volume", name), "/etc/hadoop/conf").read_only = Some(true);
+            pod.env("HADOOP_CONF_DIR", "/etc/hadoop/conf");
+        }
+        // Spark reads these files from its own folder. They are here too because Java options often name this path.
+        if let Some(name) = &self.app.spark_config_map {
+            pod.mount(config_map_volume("spark-configmap-volume", name), "/etc/spark/conf").read_only = Some(true);
+        }
+        for map in &self.role.spec(self.app).config_maps {
+            pod.mount(config_map_volume(&names::config_map_volume(&map.name), &map.name), &map.path).read_only =
+                Some(true);
+        }
+        let mounts = self.mounts(pod);
+        extend(&mut pod.spark.volume_mounts, mounts);
+
+        for volume in &self.app.volumes {
+            let is_mounted =
+                pod.containers().flat_map(|it| it.volume_mounts.iter().flatten()).any(|it| it.name == volume.name);
+            if is_mounted && !self.is_declared(&volume.name) {
+                pod.volume(volume.clone());
+            }
+        }
+    }
+
+    fn is_declared(self, volume: &str) -> bool {
+        self.declared.iter().any(|declared| declared.volume.name == volume)
+    }
+}
+
+pub fn size(container: &mut Container, RolePlan { image, size, .. }: &RolePlan) {
     container.image = Some(image.clone());
     let resources = container.resources.get_or_insert_default();
     let memory_limit = size.memory_limit.clone().unwrap_or(size.memory.quantity());
@@ -68,46 +134,6 @@ fn isolation(Draft { spec, .. }: &mut Draft, fields: &RoleSpec) {
     if fields.host_network == Some(true) {
         (spec.host_network, spec.dns_policy) = (Some(true), Some("ClusterFirstWithHostNet".into()));
     }
-}
-
-fn volumes(pod: &mut Draft, plan: &Plan, role: Role) {
-    let app = &plan.spec;
-    if let Some(name) = &app.hadoop_config_map {
-        pod.mount(config_map("hadoop-configmap-volume", name), "/etc/hadoop/conf").read_only = Some(true);
-        pod.env("HADOOP_CONF_DIR", "/etc/hadoop/conf");
-    }
-    // Spark reads these files from its own folder. They are here too because Java options often name this path.
-    if let Some(name) = &app.spark_config_map {
-        pod.mount(config_map("spark-configmap-volume", name), "/etc/spark/conf").read_only = Some(true);
-    }
-    for map in &role.spec(app).config_maps {
-        pod.mount(config_map(&config_map_volume(&map.name), &map.name), &map.path).read_only = Some(true);
-    }
-    let mounts: Vec<_> = mounts(pod, plan, role).cloned().collect();
-    extend(&mut pod.spark.volume_mounts, mounts);
-
-    for volume in &app.volumes {
-        let mounted =
-            pod.containers().flat_map(|it| it.volume_mounts.iter().flatten()).any(|it| it.name == volume.name);
-        if mounted && !is_property(plan, role, &volume.name) {
-            pod.volume(volume.clone());
-        }
-    }
-}
-
-/// The role's `volumeMounts` that have a volume, and that are not already declared as properties.
-pub fn mounts<'a>(pod: &'a Draft, plan: &'a Plan, role: Role) -> impl Iterator<Item = &'a VolumeMount> {
-    role.spec(&plan.spec).volume_mounts.iter().filter(move |mount| {
-        let declared = &plan.role(role).volumes;
-        let exists = pod.has_volume(&mount.name)
-            || is_property(plan, role, &mount.name)
-            || plan.spec.volumes.iter().any(|volume| volume.name == mount.name);
-        exists && !declared.iter().any(|it| it.mount.name == mount.name && it.mount.mount_path == mount.mount_path)
-    })
-}
-
-fn is_property(plan: &Plan, role: Role, volume: &str) -> bool {
-    plan.role(role).volumes.iter().any(|declared| declared.volume.name == volume)
 }
 
 fn replace<T: Clone>(target: &mut Option<T>, field: Option<&T>) {

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{
     VolumeResourceRequirements,
 };
 
-use super::{CONF_DIR, Launch, PROPERTIES_FILE, TEMPLATE_DIR, TEMPLATE_FILE, fields};
+use super::{CONF_DIR, Launch, PROPERTIES_FILE, TEMPLATE_DIR, TEMPLATE_FILE, fields::Fields};
 use crate::{
     Role,
     conf::Conf,
@@ -70,11 +70,11 @@ fn declared(Launch { plan, run }: Launch<'_>) -> impl Iterator<Item = ConfVolume
 
 fn hadoop(pod: &mut Draft, conf: &Conf) {
     if let Some(name) = conf.text("spark.kubernetes.hadoop.configMapName") {
-        pod.mount(config_map("hadoop-properties", name), "/opt/hadoop/conf");
+        pod.mount(config_map_volume("hadoop-properties", name), "/opt/hadoop/conf");
         pod.env("HADOOP_CONF_DIR", "/opt/hadoop/conf");
     }
     if let Some(name) = conf.text("spark.kubernetes.kerberos.krb5.configMapName") {
-        pod.mount(config_map("krb5-file", name), "/etc/krb5.conf").sub_path = Some("krb5.conf".into());
+        pod.mount(config_map_volume("krb5-file", name), "/etc/krb5.conf").sub_path = Some("krb5.conf".into());
     }
     let token = |part: &str| conf.text(&format!("spark.kubernetes.kerberos.tokenSecret.{part}"));
     if let (Some(name), Some(key)) = (token("name"), token("itemKey")) {
@@ -84,7 +84,8 @@ fn hadoop(pod: &mut Draft, conf: &Conf) {
 }
 
 fn local_dirs(pod: &mut Draft, Launch { plan, run }: Launch<'_>) {
-    let mounts = pod.spark.volume_mounts.iter().flatten().chain(fields::mounts(pod, plan, Role::Driver));
+    let to_come = Fields::of(plan, Role::Driver).mounts(pod);
+    let mounts = pod.spark.volume_mounts.iter().flatten().chain(&to_come);
     let mut dirs: Vec<_> = mounts.filter(|it| it.name.starts_with(LOCAL_DIR)).map(|it| it.mount_path.clone()).collect();
     if dirs.is_empty() {
         dirs = plan.conf.list("spark.local.dir").map(Into::into).collect();
@@ -127,7 +128,7 @@ fn only(file: &str) -> Vec<KeyToPath> {
     vec![KeyToPath { key: file.into(), path: file.into(), ..Default::default() }]
 }
 
-pub fn config_map(volume: &str, name: &str) -> Volume {
+pub fn config_map_volume(volume: &str, name: &str) -> Volume {
     let source = ConfigMapVolumeSource { name: name.into(), ..Default::default() };
     Volume { name: volume.into(), config_map: Some(source), ..Default::default() }
 }

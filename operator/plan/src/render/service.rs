@@ -1,10 +1,19 @@
+//! How a job's pods reach each other.
+
+use hearth_crds::names::label;
 use k8s_openapi::{
-    api::core::v1::{Service, ServicePort, ServiceSpec},
+    api::{
+        core::v1::{Service, ServicePort, ServiceSpec},
+        networking::v1::{NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicySpec},
+    },
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
 use super::{Launch, driver};
-use crate::{pod::extend, version::SparkVersion};
+use crate::{names::suffixed, pod::extend, resolve::NETWORK_POLICY_STEP, version::SparkVersion};
+
+const PUBLISH: &str = "spark.kubernetes.driver.service.publishNotReadyAddresses";
 
 /// The Service that gives the driver the name under which executors reach it.
 pub fn headless(launch: Launch<'_>) -> Service {
@@ -17,7 +26,7 @@ pub fn headless(launch: Launch<'_>) -> Service {
         name: Some(name.into()),
         port,
         target_port: Some(IntOrString::Int(port)),
-        app_protocol: (name == "spark-connect" && launch.plan.version >= SparkVersion(4, 3)).then(|| "grpc".into()),
+        app_protocol: (name == "spark-connect" && launch.plan.version >= SparkVersion(4, 2)).then(|| "grpc".into()),
         ..Default::default()
     });
     let mut spec = ServiceSpec {
@@ -25,11 +34,33 @@ pub fn headless(launch: Launch<'_>) -> Service {
         selector: Some(driver::labels(launch)),
         ports: Some(ports.collect()),
         // Otherwise one unready sidecar hides the driver from DNS, and the executors die.
-        publish_not_ready_addresses: Some(true),
+        publish_not_ready_addresses: Some(conf.get(PUBLISH).is_none() || conf.is_on(PUBLISH)),
         ip_family_policy: conf.text("spark.kubernetes.driver.service.ipFamilyPolicy").map(Into::into),
         ..Default::default()
     };
     // Spark's own default is IPv4, which an IPv6 cluster refuses. Left out, it is the cluster's family.
     extend(&mut spec.ip_families, conf.list("spark.kubernetes.driver.service.ipFamilies").map(String::from));
     Service { metadata, spec: Some(spec), status: None }
+}
+
+pub fn network_policy(launch: Launch<'_>) -> Option<NetworkPolicy> {
+    let Launch { plan, run } = launch;
+    let is_excluded =
+        plan.conf.list("spark.kubernetes.driver.pod.excludedFeatureSteps").any(|step| step == NETWORK_POLICY_STEP);
+    if plan.version < SparkVersion(4, 2) || is_excluded {
+        return None;
+    }
+    let pods = |role: Option<&str>| {
+        let labels = [(label::SPARK_APP_ID.into(), run.spark_app_id())]
+            .into_iter()
+            .chain(role.map(|role| (label::SPARK_ROLE.into(), role.into())));
+        Some(LabelSelector { match_labels: Some(labels.collect()), match_expressions: None })
+    };
+    let own_pods = NetworkPolicyPeer { pod_selector: pods(None), ..Default::default() };
+    let ingress = Some(vec![NetworkPolicyIngressRule { from: Some(vec![own_pods]), ports: None }]);
+    let spec = NetworkPolicySpec { pod_selector: pods(Some("executor")), ingress, ..Default::default() };
+    Some(NetworkPolicy {
+        metadata: launch.metadata(suffixed(&plan.name, &format!("{}-policy", run.tag()))),
+        spec: Some(spec),
+    })
 }

@@ -9,6 +9,7 @@ use super::{limits, volumes};
 use crate::{
     App, Finding, Role,
     conf::{Conf, K8S},
+    monitoring::Exporter,
 };
 
 pub fn merge(
@@ -35,6 +36,9 @@ pub fn merge(
         app_labels(conf, app, role);
         role_fields(conf, spec, role, warnings);
         volumes::declare_local_dirs(conf, spec, role);
+    }
+    if let Some(exporter) = Exporter::of(spec) {
+        exporter.configure(conf, app);
     }
     conf.set_all("spark.kubernetes.node.selector.", &spec.node_selector, "spec.nodeSelector");
     if let Some(allocation) = spec.dynamic_allocation.as_ref().filter(|allocation| allocation.enabled == Some(true)) {

@@ -14,6 +14,9 @@ use crate::{
 /// Stands for the main file when the main class is part of Spark.
 pub const NO_MAIN_FILE: &str = "spark-internal";
 
+/// The one step of spark-submit that an app may switch off.
+pub const NETWORK_POLICY_STEP: &str = "org.apache.spark.deploy.k8s.features.NetworkPolicyFeatureStep";
+
 pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>) -> Result<SparkVersion> {
     if !is_dns_label(app.name) || app.name.starts_with(|c: char| c.is_ascii_digit()) {
         refuse!(
@@ -32,6 +35,16 @@ pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<
         if let Some(reason) = denial(key, value, app.namespace) {
             refuse!(format!("spec.sparkConf[{key}]"), "an app may not set this property: {reason}");
         }
+        let is_other = |own: &str| value != own;
+        if key == "spark.app.id"
+            || key == "spark.app.name" && is_other(app.name)
+            || key == "spark.submit.deployMode" && is_other("cluster")
+        {
+            warnings.push(Finding::new(
+                format!("spec.sparkConf[{key}]"),
+                "has no effect, because Hearth sets this property",
+            ));
+        }
         if !key.starts_with("spark.") {
             let message =
                 "Spark ignores a property that does not start with spark.; Hadoop's belong in spec.hadoopConf";
@@ -44,6 +57,7 @@ pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<
         }
     }
     warn_of_idle_fields(spec, warnings);
+    crate::monitoring::warn_of_idle_fields(spec, warnings);
 
     let version = &spec.spark_version;
     match SparkVersion::parse(version).filter(|_| is_label_value(version)) {
@@ -93,6 +107,9 @@ pub fn denial(key: &str, value: &str, namespace: &str) -> Option<&'static str> {
     if key == "spark.master" {
         return Some("the job runs on the cluster that holds it; remove it");
     }
+    if ["spark.driver.host", "spark.driver.bindAddress"].contains(&key) {
+        return Some("the driver's address is that of its pod and its Service; remove it");
+    }
     let key = key.strip_prefix("spark.kubernetes.")?;
     let without_role = key.replace("driver.", "").replace("executor.", "");
     Some(match without_role.as_str() {
@@ -112,7 +129,7 @@ const NEEDS_A_SUBMITTER: [(&str, &str); 9] = [
     ("driver.podTemplateFile", "use spec.driver.template, or spec.hearth.driverTemplateFrom for a ConfigMap"),
     ("executor.podTemplateFile", "use spec.executor.template, or spec.hearth.executorTemplateFrom for a ConfigMap"),
     ("driver.pod.featureSteps", "use spec.driver.template, or spec.batchScheduler for Volcano"),
-    ("driver.pod.excludedFeatureSteps", "use spec.driver.template to shape the pod"),
+    ("scheduler.volcano.podGroupTemplateJson", "use spec.batchScheduler and spec.batchSchedulerOptions"),
     ("scheduler.volcano.podGroupTemplateFile", "use spec.batchScheduler and spec.batchSchedulerOptions"),
     ("kerberos.krb5.path", "put the file in a ConfigMap and set spark.kubernetes.kerberos.krb5.configMapName"),
     (
@@ -140,6 +157,13 @@ pub fn check_conf(conf: &Conf, warnings: &mut Vec<Finding>) -> Result<()> {
         if let Some(property) = conf.get(&format!("{K8S}.{key}")).filter(|property| !property.value.is_empty()) {
             refuse!(&property.field, "needs the disk or the JVM of a submitter, and Hearth has neither; {mend}");
         }
+    }
+    let excluded = "spark.kubernetes.driver.pod.excludedFeatureSteps";
+    if let Some(property) = conf.get(excluded).filter(|_| conf.list(excluded).any(|step| step != NETWORK_POLICY_STEP)) {
+        refuse!(
+            &property.field,
+            "Hearth runs no feature steps, and can leave out only {NETWORK_POLICY_STEP}; use spec.driver.template to shape the pod"
+        );
     }
     if let Some(property) = conf.get("spark.kubernetes.file.upload.path") {
         warnings.push(Finding::new(&property.field, "has no effect, because Hearth uploads no files; remove it"));
@@ -196,11 +220,20 @@ fn check_kerberos(conf: &Conf) -> Result<()> {
     Ok(())
 }
 
+const SPARKS_LABELS: [&str; 6] = [
+    "spark-app-selector",
+    "spark-app-name",
+    "spark-version",
+    "spark-role",
+    "spark-exec-id",
+    "spark-exec-resourceprofile-id",
+];
+
 fn check_metadata(conf: &Conf) -> Result<()> {
     for owner in ["driver", "executor", "driver.service"] {
         for (key, Property { value, field }) in conf.under(&format!("{K8S}.{owner}.label.")) {
             check_label(field, key, value)?;
-            if ["spark-app-selector", "spark-role", "spark-exec-id"].contains(&key) {
+            if SPARKS_LABELS.contains(&key) && owner != "driver.service" {
                 refuse!(field, "Spark keeps the label {key} for itself; use another key");
             }
         }

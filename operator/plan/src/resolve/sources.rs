@@ -62,7 +62,28 @@ pub fn template(job: Job<'_>, role: Role, inputs: &Inputs, warnings: &mut Vec<Fi
     let draft = Draft::from_template(&template, &field, role, container)?;
     let note = "Hearth does not know this pod field, and passes it on as it is; check its spelling and its indentation";
     warnings.extend(draft.unknown.iter().map(|unknown| Finding::new(&unknown.field, note)));
+    warn_of_overwritten(&draft, &field, role, warnings);
     Ok(draft)
+}
+
+/// Spark sets these on its container whatever a template says.
+fn warn_of_overwritten(template: &Draft, field: &str, role: Role, warnings: &mut Vec<Finding>) {
+    let resources = template.spark.resources.clone().unwrap_or_default();
+    let [requests, limits] = [resources.requests, resources.limits].map(Option::unwrap_or_default);
+    for (is_set, what, instead) in [
+        (template.spark.image.is_some(), "image", format!("spec.{role}.image")),
+        (template.spark.image_pull_policy.is_some(), "imagePullPolicy", "spec.imagePullPolicy".into()),
+        (requests.contains_key("cpu"), "CPU request", format!("spec.{role}.coreRequest")),
+        (requests.contains_key("memory"), "memory request", format!("spec.{role}.memory and memoryOverhead")),
+        (limits.contains_key("memory"), "memory limit", format!("spec.{role}.memoryLimit")),
+    ] {
+        if is_set {
+            warnings.push(Finding::new(
+                field,
+                format!("the {what} of Spark's container has no effect here; use {instead}"),
+            ));
+        }
+    }
 }
 
 fn read_template(NameKey { name, key }: &NameKey, inputs: &Inputs, field: &str) -> Result<Value> {

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used)]
 
+mod gangs;
 mod pods;
 mod policy;
 mod refusals;

@@ -77,6 +77,7 @@ impl<'a> Draft<'a> {
         self.status.spark_application_id = None;
         self.status.termination_time = None;
         self.own().driver_uid = None;
+        self.own().awaits_exposure = None;
         self
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use hearth_crds::application::{ExecutorState, State};
+use hearth_crds::application::{Attachment, DriverInfo, ExecutorState, State};
 
-use super::{Case, Ending, Step};
+use super::{Case, Ending, Step, starting::BLOCKED_RETRY_SECONDS};
 use crate::application::pod::{Phase, Pod};
 
 /// Clients match this, as they do the start of each message in [`outcome`].
@@ -22,7 +22,13 @@ impl Case<'_> {
             let name = self.app.status.driver_info.pod_name.as_deref().unwrap_or_default();
             return self.once_confirmed(name, || self.end(draft, Ending::Failed, Some(DRIVER_NOT_FOUND)));
         };
-        draft.own().driver_uid = Some(driver.uid.clone());
+        if draft.own().driver_uid.replace(driver.uid.clone()).is_none() {
+            draft.own().attachments.extend(adopted_ui(&self.app.status.driver_info));
+        }
+        if let Some(ui) = self.observed.ui.clone() {
+            draft.status.driver_info = DriverInfo { pod_name: Some(driver.name.clone()), ..ui };
+            draft.own().awaits_exposure = None;
+        }
         let state = match (outcome(driver), driver.phase) {
             (Some(Ok(())), _) => return self.end(draft, Ending::Succeeded, None),
             (Some(Err(message)), _) => return self.end(draft, Ending::Failed, Some(&message)),
@@ -32,6 +38,10 @@ impl Case<'_> {
         };
         let next = if driver.is_gated && !driver.is_deleted {
             Step::LiftGate(driver.clone())
+        } else if self.observed.setback.is_some() {
+            Step::Rest(Some(self.after(BLOCKED_RETRY_SECONDS)))
+        } else if draft.own().awaits_exposure == Some(true) {
+            Step::Expose { run: self.run(draft.own().run), may_wait: state != State::Running }
         } else {
             Step::Rest(self.observed.is_confirmed.then(|| self.after(UNWATCHED_RETRY_SECONDS)))
         };
@@ -64,6 +74,15 @@ impl Case<'_> {
         );
         states
     }
+}
+
+/// The objects of the UI that another operator has made.
+fn adopted_ui(info: &DriverInfo) -> impl Iterator<Item = Attachment> {
+    let objects =
+        [("v1", "Service", &info.web_ui_service_name), ("networking.k8s.io/v1", "Ingress", &info.web_ui_ingress_name)];
+    objects.into_iter().filter_map(|(api, kind, name)| {
+        Some(Attachment { api_version: api.into(), kind: kind.into(), name: name.clone()? })
+    })
 }
 
 fn gone(last_seen: Option<ExecutorState>) -> ExecutorState {

@@ -6,13 +6,14 @@ use hearth_plan::Run;
 use super::{Case, Ending, Step, draft::increment};
 use crate::application::{observed::Setback, pod::Pod};
 
-const BLOCKED_RETRY_SECONDS: i64 = 3;
+pub const BLOCKED_RETRY_SECONDS: i64 = 3;
 
 impl Case<'_> {
     pub(super) fn starting(self) -> Step {
         let run = self.next_run();
         match &self.observed.setback {
-            Some(Setback::Refused(message)) => {
+            Some(Setback::Refused(problem)) => {
+                let message = &format!("failed to submit spark application: {problem}");
                 return self.end(
                     self.draft().attempt(run.number, Some(run.submission_id())),
                     Ending::NeverStarted,
@@ -52,14 +53,15 @@ impl Case<'_> {
 
     fn next_run(self) -> Run {
         let last = self.app.status.hearth.as_ref().map_or(0, |own| own.run);
-        Run { app_uid: self.app.uid.clone(), number: last.saturating_add(1), time: self.now }
+        self.run(last.saturating_add(1))
     }
 
     /// Makes `driver` the one pod that may run.
     fn record(self, driver: &Pod) -> Step {
-        let run = Run { number: driver.run.unwrap_or(self.next_run().number), ..self.next_run() };
+        let run = driver.run.map_or(self.next_run(), |number| self.run(number));
         let mut draft = self.draft().attempt(run.number, driver.submission_id.clone());
         draft.own().driver_uid = Some(driver.uid.clone());
+        draft.own().awaits_exposure = self.observed.needs_exposure.then_some(true);
         draft.status.driver_info.pod_name = Some(driver.name.clone());
         draft.status.spark_application_id = driver.run.map(|_| run.spark_app_id());
         increment(&mut draft.status.execution_attempts);

@@ -11,6 +11,7 @@ struct Story {
     app: App,
     pods: Vec<Pod>,
     refusal: Option<Setback>,
+    has_ui: bool,
     now: Timestamp,
     steps: Vec<&'static str>,
     states: Vec<State>,
@@ -19,7 +20,15 @@ struct Story {
 impl Story {
     fn new() -> Self {
         let app = App { name: "pi".into(), uid: "app".into(), spec_hash: "first".into(), ..Default::default() };
-        Self { app, pods: Vec::new(), refusal: None, now: Timestamp::UNIX_EPOCH, steps: Vec::new(), states: Vec::new() }
+        Self {
+            app,
+            pods: Vec::new(),
+            refusal: None,
+            has_ui: false,
+            now: Timestamp::UNIX_EPOCH,
+            steps: Vec::new(),
+            states: Vec::new(),
+        }
     }
 
     fn with_policy(when: Restart, retries: i32) -> Self {
@@ -50,7 +59,7 @@ impl Story {
                     "create"
                 }
                 Step::Equip(..) => {
-                    observed.is_equipped = true;
+                    (observed.is_equipped, observed.needs_exposure) = (true, self.has_ui);
                     "equip"
                 }
                 Step::WriteStatus(status) => {
@@ -68,6 +77,19 @@ impl Story {
                 Step::DeleteDriver(driver) => {
                     self.pods.retain(|pod| pod.uid != driver.uid);
                     "delete"
+                }
+                Step::Expose { .. } => {
+                    observed.ui = Some(Default::default());
+                    observed.attachments.insert(Attachment {
+                        api_version: "v1".into(),
+                        kind: "Service".into(),
+                        name: "pi-ui-svc".into(),
+                    });
+                    "expose"
+                }
+                Step::Release(_) => {
+                    observed.is_released = true;
+                    "release"
                 }
                 Step::DeleteApp => {
                     self.app.is_deleted = true;
@@ -125,6 +147,16 @@ fn the_gate_is_lifted_only_after_the_driver_is_recorded() {
     let story = started();
     assert_eq!(story.steps, ["create", "equip", "status", "lift"]);
     assert_eq!(story.app.status.hearth.unwrap().driver_uid.as_ref(), Some(&story.pods[0].uid));
+}
+
+#[test]
+fn the_ui_is_exposed_after_the_start_and_released_after_the_end() {
+    let mut story = Story { has_ui: true, ..Story::new() };
+    story.settle();
+    assert_eq!(story.steps[3..], ["lift", "expose", "status"]);
+    story.exit(0);
+    assert_eq!(story.steps[6..], ["status", "release", "status"]);
+    assert_eq!(story.app.status.hearth.unwrap().attachments, [].into());
 }
 
 #[test]
@@ -220,7 +252,10 @@ fn a_refused_driver_is_tried_again_on_its_own_budget() {
     assert_eq!(story.settle(), Some(5));
     assert_eq!(story.wait(5), None);
     assert_eq!(story.states, [State::SubmissionFailed, State::Failed]);
-    assert_eq!((story.app.status.submission_attempts, story.app.status.error_message()), (Some(2), Some("no")));
+    assert_eq!(
+        (story.app.status.submission_attempts, story.app.status.error_message()),
+        (Some(2), Some("failed to submit spark application: no"))
+    );
 }
 
 #[test]

@@ -1,0 +1,432 @@
+# Written by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    api-approved.kubernetes.io: https://github.com/kubeflow/spark-operator/pull/1298
+    helm.sh/resource-policy: keep
+  labels:
+    hearth.dev/version: "0.1.0"
+  name: sparkconnects.sparkoperator.k8s.io
+spec:
+  group: sparkoperator.k8s.io
+  names:
+    kind: SparkConnect
+    plural: sparkconnects
+    shortNames:
+    - sparkconn
+    singular: sparkconnect
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.state
+      name: Status
+      type: string
+    - jsonPath: .status.server.podName
+      name: PodName
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Spark Connect server. This release of Hearth stores it, and does not run it.
+        properties:
+          spec:
+            description: The server and its executors.
+            properties:
+              dynamicAllocation:
+                description: Lets Spark add and remove executors as the load changes.
+                properties:
+                  enabled:
+                    description: The other fields count only when this is true.
+                    type: boolean
+                  initialExecutors:
+                    description: >-
+                      How many executors to start with. Spark takes the largest of this, minExecutors
+                      and executor.instances.
+                    format: int32
+                    type: integer
+                  maxExecutors:
+                    description: The most executors to run.
+                    format: int32
+                    type: integer
+                  minExecutors:
+                    description: The fewest executors to keep.
+                    format: int32
+                    type: integer
+                  shuffleTrackingEnabled:
+                    description: Keeps an executor while it holds shuffle data that is in use. Defaults to true.
+                    type: boolean
+                  shuffleTrackingTimeout:
+                    description: >-
+                      Milliseconds after which an idle executor goes even though it holds shuffle
+                      data.
+                    format: int64
+                    type: integer
+                type: object
+              executor:
+                description: The executor pods.
+                properties:
+                  cores:
+                    description: The cores that Spark uses.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                  instances:
+                    description: How many executors to run.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  memory:
+                    description: The JVM's heap, such as 512m or 2g.
+                    type: string
+                  template:
+                    description: The pod to start from.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              hadoopConf:
+                additionalProperties:
+                  type: string
+                description: Hadoop properties. A key gets the prefix "spark.hadoop." unless it has it.
+                type: object
+              image:
+                description: The image of both roles, unless a template names its own.
+                type: string
+              server:
+                description: The server's pod, which is Spark's driver.
+                properties:
+                  cores:
+                    description: The cores that Spark uses.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                  memory:
+                    description: The JVM's heap, such as 512m or 2g.
+                    type: string
+                  service:
+                    description: The Service that clients connect to. Its ports are the server's.
+                    properties:
+                      apiVersion:
+                        type: string
+                      kind:
+                        type: string
+                      metadata:
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          creationTimestamp:
+                            format: date-time
+                            nullable: true
+                            type: string
+                          deletionGracePeriodSeconds:
+                            format: int64
+                            type: integer
+                          deletionTimestamp:
+                            format: date-time
+                            nullable: true
+                            type: string
+                          finalizers:
+                            items:
+                              type: string
+                            type: array
+                          generateName:
+                            type: string
+                          generation:
+                            format: int64
+                            type: integer
+                          labels:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          managedFields:
+                            items:
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldsType:
+                                  type: string
+                                fieldsV1:
+                                  type: object
+                                manager:
+                                  type: string
+                                operation:
+                                  type: string
+                                subresource:
+                                  type: string
+                                time:
+                                  format: date-time
+                                  nullable: true
+                                  type: string
+                              type: object
+                            type: array
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          ownerReferences:
+                            items:
+                              properties:
+                                apiVersion:
+                                  type: string
+                                blockOwnerDeletion:
+                                  type: boolean
+                                controller:
+                                  type: boolean
+                                kind:
+                                  type: string
+                                name:
+                                  type: string
+                                uid:
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - name
+                              - uid
+                              type: object
+                            type: array
+                          resourceVersion:
+                            type: string
+                          selfLink:
+                            type: string
+                          uid:
+                            type: string
+                        type: object
+                      spec:
+                        properties:
+                          allocateLoadBalancerNodePorts:
+                            type: boolean
+                          clusterIP:
+                            type: string
+                          clusterIPs:
+                            items:
+                              type: string
+                            type: array
+                          externalIPs:
+                            items:
+                              type: string
+                            type: array
+                          externalName:
+                            type: string
+                          externalTrafficPolicy:
+                            type: string
+                          healthCheckNodePort:
+                            format: int32
+                            type: integer
+                          internalTrafficPolicy:
+                            type: string
+                          ipFamilies:
+                            items:
+                              type: string
+                            type: array
+                          ipFamilyPolicy:
+                            type: string
+                          loadBalancerClass:
+                            type: string
+                          loadBalancerIP:
+                            type: string
+                          loadBalancerSourceRanges:
+                            items:
+                              type: string
+                            type: array
+                          ports:
+                            items:
+                              properties:
+                                appProtocol:
+                                  type: string
+                                name:
+                                  type: string
+                                nodePort:
+                                  format: int32
+                                  type: integer
+                                port:
+                                  format: int32
+                                  type: integer
+                                protocol:
+                                  type: string
+                                targetPort:
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - port
+                              type: object
+                            type: array
+                          publishNotReadyAddresses:
+                            type: boolean
+                          selector:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          sessionAffinity:
+                            type: string
+                          sessionAffinityConfig:
+                            properties:
+                              clientIP:
+                                properties:
+                                  timeoutSeconds:
+                                    format: int32
+                                    type: integer
+                                type: object
+                            type: object
+                          trafficDistribution:
+                            type: string
+                          type:
+                            type: string
+                        type: object
+                      status:
+                        properties:
+                          conditions:
+                            items:
+                              properties:
+                                lastTransitionTime:
+                                  format: date-time
+                                  nullable: true
+                                  type: string
+                                message:
+                                  type: string
+                                observedGeneration:
+                                  format: int64
+                                  type: integer
+                                reason:
+                                  type: string
+                                status:
+                                  type: string
+                                type:
+                                  type: string
+                              required:
+                              - lastTransitionTime
+                              - message
+                              - reason
+                              - status
+                              - type
+                              type: object
+                            type: array
+                          loadBalancer:
+                            properties:
+                              ingress:
+                                items:
+                                  properties:
+                                    hostname:
+                                      type: string
+                                    ip:
+                                      type: string
+                                    ipMode:
+                                      type: string
+                                    ports:
+                                      items:
+                                        properties:
+                                          error:
+                                            type: string
+                                          port:
+                                            format: int32
+                                            type: integer
+                                          protocol:
+                                            type: string
+                                        required:
+                                        - port
+                                        - protocol
+                                        type: object
+                                      type: array
+                                  type: object
+                                type: array
+                            type: object
+                        type: object
+                    required:
+                    - metadata
+                    type: object
+                  template:
+                    description: The pod to start from.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              sparkConf:
+                additionalProperties:
+                  type: string
+                description: Spark properties.
+                type: object
+              sparkVersion:
+                description: The version of Spark in the image.
+                type: string
+            required:
+            - executor
+            - server
+            - sparkVersion
+            type: object
+          status:
+            description: The state of the server.
+            properties:
+              conditions:
+                description: ServerPodReady.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      nullable: true
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              executors:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: How many executors are in each phase.
+                type: object
+              lastUpdateTime:
+                description: When this status last changed.
+                format: date-time
+                nullable: true
+                type: string
+              server:
+                description: Where the server is.
+                properties:
+                  podIp:
+                    description: That pod's address.
+                    type: string
+                  podName:
+                    description: Its pod.
+                    type: string
+                  serviceName:
+                    description: The Service in front of it.
+                    type: string
+                type: object
+              startTime:
+                description: When the server was first started.
+                format: date-time
+                nullable: true
+                type: string
+              state:
+                description: Ready or NotReady.
+                type: string
+            type: object
+        required:
+        - spec
+        title: SparkConnect
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,61 @@
+//! Executors of a driver that Kubeflow's operator started. Its template has none of the typed fields.
+
+use hearth_crds::application::SparkApplicationSpec;
+use serde_json::{Value, json};
+
+use super::fields::Fields;
+use crate::{
+    Finding, Mebibytes, Role,
+    decode::decode,
+    memory::Bare,
+    pod::{Draft, extend},
+};
+
+/// Gives `pod` the executor fields of its app, as Kubeflow's webhook gave them to the executors before it.
+///
+/// The job is running, so it is held neither to Hearth's rules nor to the tenant's policy.
+pub fn adopt_executor(pod: &mut Value, name: &str, spec: &Value) -> Result<(), Finding> {
+    let (app, _): (SparkApplicationSpec, _) = decode(spec, "spec")?;
+    let mut draft = Draft::from_template(pod, "pod", Role::Executor, Role::Executor.container())?;
+    let fields = &app.executor;
+    // While both operators are installed, the other's webhook may have been here first.
+    let before = draft.clone();
+
+    if app.spark_config_map.is_some() {
+        draft.env("SPARK_CONF_DIR", "/etc/spark/conf");
+    }
+    Fields { name, app: &app, role: Role::Executor, declared: &[] }.apply(&mut draft);
+    extend(&mut draft.spark.env, fields.env.clone());
+    draft.drop_repeats_of(&before);
+
+    let memory = fields.memory_limit.as_ref().and_then(|text| Mebibytes::parse(text, Bare::Bytes).ok());
+    let gpu = fields.gpu.as_ref().filter(|gpu| !gpu.name.is_empty() && gpu.quantity > 0);
+    let limits = &mut draft.spark.resources.get_or_insert_default().limits;
+    extend(limits, memory.map(|size| ("memory".into(), size.quantity())));
+    extend(
+        limits,
+        gpu.map(|gpu| {
+            (gpu.name.clone(), k8s_openapi::apimachinery::pkg::api::resource::Quantity(gpu.quantity.to_string()))
+        }),
+    );
+    pod["spec"] = json!(draft.finish())["spec"].take();
+    Ok(())
+}
+
+impl Draft {
+    /// Takes back whatever has been added to a list that `before` already had in it.
+    fn drop_repeats_of(&mut self, before: &Self) {
+        fn drop_repeats<T: PartialEq>(list: &mut Option<Vec<T>>, before: Option<&Vec<T>>) {
+            if let (Some(list), Some(before)) = (list, before) {
+                let added = list.split_off(before.len());
+                list.extend(added.into_iter().filter(|item| !before.contains(item)));
+            }
+        }
+        drop_repeats(&mut self.spark.env, before.spark.env.as_ref());
+        drop_repeats(&mut self.spark.env_from, before.spark.env_from.as_ref());
+        drop_repeats(&mut self.spark.ports, before.spark.ports.as_ref());
+        drop_repeats(&mut self.spark.volume_mounts, before.spark.volume_mounts.as_ref());
+        drop_repeats(&mut self.spec.tolerations, before.spec.tolerations.as_ref());
+        drop_repeats(&mut self.spec.host_aliases, before.spec.host_aliases.as_ref());
+    }
+}
