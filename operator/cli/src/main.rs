@@ -2,7 +2,9 @@
 
 mod cluster;
 mod grant;
+mod manifests;
 mod namespaces;
+mod render;
 mod settings_text;
 
 use clap::{Parser, Subcommand};
@@ -25,12 +27,15 @@ enum Command {
     /// Shows or changes which namespaces a tenant serves; -n names the tenant's home
     #[command(subcommand)]
     Namespaces(namespaces::Namespaces),
+    /// Prints the objects that a manifest would become, with no cluster and no tenant's settings
+    Render(render::Render),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let Arguments { cluster, command } = Arguments::parse();
     match command {
+        Command::Render(render) => render.run(cluster.namespace.as_deref().unwrap_or("default")),
         Command::Grant(grant) => grant.run(&cluster.connect().await?).await,
         Command::Revoke(revoke) => revoke.run(&cluster.connect().await?).await,
         Command::Namespaces(namespaces) => namespaces.run(&cluster.connect().await?).await,
