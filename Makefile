@@ -1,6 +1,6 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test lint bench image generate cargo
+.PHONY: help demo test test-airflow lint bench image generate record cargo
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'
@@ -23,6 +23,12 @@ image: cargo ## Write target/hearth-image.tar with no container daemon; IMAGE=na
 
 generate: cargo ## Write the generated YAML again, after a change to the types
 	HEARTH_GENERATE=1 cargo test --locked --workspace the_committed
+
+test-airflow: cargo ## Run jobs through Airflow's real SparkKubernetesOperator
+	@e2e/airflow/run
+
+record: cargo ## Record again what real spark-submit creates, for the differential test
+	@e2e/record
 
 cargo:
 	@command -v cargo >/dev/null || { echo "Hearth needs Rust 1.95 or newer: install it from https://rustup.rs" >&2; exit 1; }

@@ -7,7 +7,7 @@ use hearth_crds::{
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams},
+    api::{ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams},
 };
 use serde_json::{Value, json};
 
@@ -113,6 +113,42 @@ impl Apps {
             eventually(&format!("the driver of {name}"), look, |(pod, _)| pod.as_ref().is_some_and(Self::may_run))
                 .await;
         pod.unwrap()
+    }
+
+    /// Waits until real Spark has asked for an executor.
+    pub async fn first_executor(&self, name: &str) -> Pod {
+        let selector = ListParams::default().labels(&format!("sparkoperator.k8s.io/app-name={name},spark-exec-id=1"));
+        let look = async || (self.pods.list(&selector).await.unwrap().items.pop(), self.status(name).await);
+        let (pod, status) = within(300, &format!("an executor of {name}"), look, |(pod, status)| {
+            pod.is_some() || status.state().is_final()
+        })
+        .await;
+        match pod {
+            Some(pod) => pod,
+            None => panic!("{name} had no executor: {status:?}\n{}", self.log(name).await),
+        }
+    }
+
+    /// Deletes an app, and stops its JVMs at once so that the next test has the processor.
+    pub async fn remove(&self, name: &str) {
+        self.api.delete(name, &DeleteParams::default()).await.unwrap();
+        let pods = ListParams::default().labels(&format!("sparkoperator.k8s.io/app-name={name}"));
+        self.pods.delete_collection(&DeleteParams::default().grace_period(1), &pods).await.unwrap();
+    }
+
+    /// Stores a recorded app with its status, and its driver if it has one, as they were in another cluster.
+    pub async fn restore(&self, app: &Value, driver: &Value) -> Option<Pod> {
+        let name = app["metadata"]["name"].as_str().unwrap();
+        let moved =
+            json!({"metadata": {"uid": null, "namespace": null, "creationTimestamp": null, "resourceVersion": null}});
+        let stored = self.create(merged(app.clone(), &moved)).await;
+        let status = Patch::Merge(json!({"status": app["status"]}));
+        self.api.patch_status(name, &PatchParams::default(), &status).await.unwrap();
+
+        driver.as_object()?;
+        let mut pod = merged(merged(driver.clone(), &moved), &json!({"spec": {"nodeName": null}}));
+        pod["metadata"]["ownerReferences"][0]["uid"] = json!(stored.metadata.uid);
+        Some(self.pods.create(&PostParams::default(), &serde_json::from_value(pod).unwrap()).await.unwrap())
     }
 
     pub fn may_run(pod: &Pod) -> bool {

@@ -6,8 +6,10 @@
 
 mod apps;
 mod audit;
+mod facts;
 mod person;
 mod process;
+mod recordings;
 mod relay;
 mod tenant;
 mod wait;
@@ -24,8 +26,10 @@ use kube::{Api, Client, Resource};
 pub use self::{
     apps::{Apps, app, merged},
     audit::{OperatorRequest, operator_requests},
+    facts::{DELIBERATE, DELIBERATE_TOWARDS_KUBEFLOW, Facts, Objects, only_in},
     person::Person,
     process::Process,
+    recordings::Recordings,
     relay::Relay,
     tenant::Tenant,
     wait::{eventually, within},

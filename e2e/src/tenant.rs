@@ -63,7 +63,11 @@ impl Tenant {
         let before = replica.metrics().await[answers];
         let look = async || (apps.dry_run(json!({"mode": "client"})).await.err(), replica.metrics().await[answers]);
         eventually("the webhooks to be called", look, |(_, denials)| *denials > before).await;
-        eventually("defaults", async || apps.is_defaulted().await, |is_defaulted| *is_defaulted).await;
+        self.webhooks_answer().await;
+    }
+
+    pub async fn webhooks_answer(&self) {
+        eventually("defaults", async || self.apps().is_defaulted().await, |is_defaulted| *is_defaulted).await;
     }
 
     /// A new namespace of which the tenant is an admin, not granted yet.

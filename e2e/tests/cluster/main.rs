@@ -5,8 +5,10 @@
 /// On a real API server with no node, where the test plays the kubelet.
 mod api {
     mod applications;
+    mod attachments;
     mod grants;
     mod isolation;
+    mod manifests;
     mod replicas;
     mod rights;
     mod settings;
@@ -19,8 +21,12 @@ mod audit;
 /// These change what is cluster-scoped, so they run one at a time, on a cluster of their own.
 mod platform;
 
+mod spark_submit;
+
 /// Real Spark on a real node, with the operator in a pod.
 mod spark {
+    mod fields;
     mod handover;
     mod jobs;
+    mod kubeflow;
 }

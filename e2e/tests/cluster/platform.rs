@@ -1,4 +1,5 @@
 mod installing;
+mod migration;
 mod upkeep;
 
 use hearth_e2e::{Cluster, Person, Process};

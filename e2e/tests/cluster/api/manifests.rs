@@ -1,0 +1,87 @@
+use std::fs;
+
+use hearth_e2e::{Recordings, Tenant, repo};
+use serde_json::Value;
+
+#[tokio::test]
+async fn every_example_of_the_manual_is_admitted_and_rendered_with_no_warning() {
+    let (tenant, operator) = Tenant::serving("").await;
+    tenant.route_webhooks(&operator).await;
+    for file in fs::read_dir(repo("docs/examples")).unwrap().map(|file| file.unwrap().path()) {
+        for command in [format!("apply --dry-run=server -n {} -f", tenant.home), "hearth render".into()] {
+            let said = tenant.admin.kubectl(&format!("{command} {}", file.display())).await;
+            assert!(!said.contains("Warning"), "{said}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn kubeflows_examples_are_accepted_as_they_are() {
+    let Some(recordings) = Recordings::find("the test of Kubeflow's examples") else { return };
+    let (tenant, operator) = Tenant::serving("").await;
+    tenant.reconfigure("namespaces: [default]").await;
+    tenant.cluster.admin.kubectl(&format!("hearth grant default --tenant {}", tenant.home)).await;
+    tenant.route_webhooks(&operator).await;
+    let apps = tenant.cluster.apps("default");
+    hearth_e2e::eventually("the webhooks to cover it", async || apps.is_defaulted().await, |it| *it).await;
+
+    // That one has placeholders, and is not YAML.
+    for name in recordings.names("examples").iter().filter(|name| *name != "spark-pi-prometheus") {
+        let text = recordings.text(&format!("examples/{name}.yaml"));
+        let said = tenant.cluster.admin.run_with("kubectl apply --dry-run=server -f -", &text).await;
+        let is_run = text.contains("\nkind: SparkApplication");
+        assert_eq!(said.contains("nothing will run this"), !is_run, "{name}: {said}");
+    }
+}
+
+#[test]
+fn every_field_of_kubeflows_crds_is_in_ours_with_its_type_and_no_more_required() {
+    let Some(recordings) = Recordings::find("the test of Kubeflow's CRDs") else { return };
+    let (theirs, ours) = (recordings.json("crds.json"), serde_json::json!(hearth_crds::definitions::all()));
+    let (mut faults, mut fields) = (Vec::new(), 0);
+    for theirs in theirs.get("items").unwrap_or(&theirs).as_array().unwrap() {
+        let ours =
+            ours.as_array().unwrap().iter().find(|crd| crd["metadata"]["name"] == theirs["metadata"]["name"]).unwrap();
+        let [theirs, ours] = [theirs, ours].map(|crd| &crd["spec"]);
+        for same in ["/names/shortNames", "/scope", "/versions/0/name", "/versions/0/subresources"] {
+            assert_eq!(theirs.pointer(same), ours.pointer(same), "{same}");
+        }
+        let [their_columns, our_columns] =
+            [theirs, ours].map(|spec| spec["versions"][0]["additionalPrinterColumns"].as_array().unwrap());
+        assert!(our_columns.starts_with(their_columns));
+        let [their_schema, our_schema] = [theirs, ours].map(|spec| &spec["versions"][0]["schema"]["openAPIV3Schema"]);
+        fields += compare(theirs["names"]["kind"].as_str().unwrap(), their_schema, our_schema, &mut faults);
+    }
+    assert!(faults.is_empty() && fields > 1000, "of {fields} fields:\n{}", faults.join("\n"));
+}
+
+/// Returns how many fields it has compared.
+fn compare(path: &str, theirs: &Value, ours: &Value, faults: &mut Vec<String>) -> usize {
+    // The API server itself checks an object's own apiVersion, kind and metadata.
+    if path.split('.').count() == 2 && ["apiVersion", "kind", "metadata"].iter().any(|it| path.ends_with(it)) {
+        return 0;
+    }
+    for key in ["type", "x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"] {
+        if ours.is_null() || theirs[key] != ours[key] {
+            faults.push(format!("{path}: {key} is {}, and ours is {}", theirs[key], ours[key]));
+            return 1;
+        }
+    }
+    let list = |schema: &Value, key: &str| schema[key].as_array().cloned().unwrap_or_default();
+    let newly_required = list(ours, "required").into_iter().filter(|name| !list(theirs, "required").contains(name));
+    faults.extend(newly_required.map(|name| format!("{path}: {name} has become required")));
+    let lost = list(theirs, "enum")
+        .into_iter()
+        .filter(|value| ours.get("enum").is_some() && !list(ours, "enum").contains(value));
+    faults.extend(lost.map(|value| format!("{path}: {value} is not allowed")));
+
+    let properties = theirs["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, it)| (format!("{path}.{name}"), it, &ours["properties"][name]));
+    let members = ["items", "additionalProperties"]
+        .into_iter()
+        .filter_map(|key| Some((format!("{path}[]"), theirs.get(key)?, &ours[key])));
+    1 + properties.chain(members).map(|(path, theirs, ours)| compare(&path, theirs, ours, faults)).sum::<usize>()
+}
