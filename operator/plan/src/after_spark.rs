@@ -12,7 +12,7 @@ use k8s_openapi::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Plan, Role, properties::as_loaded};
+use crate::{Plan, Role, plan::Runtime, properties::as_loaded};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -49,18 +49,22 @@ impl PlacedEnv {
     /// Fails with the index of a variable that only the webhook can place.
     pub fn of(plan: &Plan) -> Result<Self, usize> {
         let keys = |prefix| plan.conf.under(prefix).map(|(name, _)| name);
-        let last: BTreeSet<_> = keys("spark.kubernetes.executor.secretKeyRef.").chain(SPARKS_LAST).collect();
+        let class_path = plan.conf.get("spark.executor.extraClassPath").map(|_| "SPARK_CLASSPATH");
+        let last: BTreeSet<_> =
+            keys("spark.kubernetes.executor.secretKeyRef.").chain(SPARKS_LAST).chain(class_path).collect();
         let mut middle: BTreeSet<_> = keys(Role::Executor.env_prefix()).collect();
         let mut placed = Self::default();
         for (index, variable) in plan.spec.executor.env.iter().enumerate() {
             let (name, value) = (variable.name.as_str(), variable.value.as_deref().unwrap_or_default());
             let refers_to = |other: &&str| value.contains(&format!("$({other})"));
-            if last.contains(name) || last.iter().chain(&middle).any(refers_to) {
+            let is_numbered =
+                ["SPARK_JAVA_OPT_", "SPARK_EXECUTOR_ATTRIBUTE_"].iter().any(|start| name.starts_with(start));
+            if is_numbered || last.contains(name) || last.iter().chain(&middle).any(refers_to) {
                 return Err(index);
             }
             if !middle.contains(name) && !SPARKS_FIRST.contains(&name) && !SPARKS_FIRST.iter().any(refers_to) {
                 placed.in_template.push(variable.clone());
-            } else if variable.value_from.is_none() && as_loaded(value) == value && is_plain_name(name) {
+            } else if variable.value_from.is_none() && survives_as_property(plan, name, value) {
                 placed.as_properties.insert(format!("{}{name}", Role::Executor.env_prefix()), value.into());
                 middle.insert(name);
             } else {
@@ -71,10 +75,12 @@ impl PlacedEnv {
     }
 }
 
-/// Spark drops a property's variable that has any other name.
-fn is_plain_name(name: &str) -> bool {
-    !name.starts_with(|c: char| c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+/// Spark trims a property and drops one with an unusual name. It also hands it to Python's and R's workers as it was
+/// written, before Kubernetes has expanded anything in it.
+fn survives_as_property(plan: &Plan, name: &str, value: &str) -> bool {
+    let is_plain = !name.starts_with(|c: char| c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    is_plain && as_loaded(value) == value && (plan.runtime == Runtime::Jvm || !value.contains('$'))
 }
 
 impl AfterSpark {

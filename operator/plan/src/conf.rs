@@ -36,6 +36,10 @@ impl Conf {
         }
     }
 
+    pub fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
     pub fn get(&self, key: &str) -> Option<&Property> {
         self.0.get(key)
     }

@@ -49,6 +49,23 @@ pub fn drop_nulls(json: &mut Value) {
     }
 }
 
+/// Removes fields of a spec that are `""`, which is how charts write that they are not set.
+pub fn drop_blanks(spec: &mut Value) {
+    for place in [
+        "",
+        "/driver",
+        "/executor",
+        "/monitoring",
+        "/monitoring/prometheus",
+        "/batchSchedulerOptions",
+        "/sparkUIOptions",
+    ] {
+        if let Some(Value::Object(fields)) = spec.pointer_mut(place) {
+            fields.retain(|_, value| value != "");
+        }
+    }
+}
+
 fn locate(path: &Path, at: &str) -> (String, Vec<String>) {
     let (parent, written, step) = match path {
         Path::Root => return (at.into(), Vec::new()),

@@ -1,7 +1,15 @@
 //! Gang schedulers, which place a job's pods together or not at all.
 
-use hearth_crds::application::SparkApplicationSpec;
+use std::collections::BTreeMap;
+
+use hearth_crds::{TextMap, application::SparkApplicationSpec};
+use k8s_openapi::{
+    api::core::v1::{Affinity, Toleration},
+    apimachinery::pkg::api::resource::Quantity,
+};
+use serde::Serialize;
 use serde_json::{Value, json};
+use serde_with::skip_serializing_none;
 
 use crate::{
     Finding, Plan, Role,
@@ -21,6 +29,19 @@ pub enum Gang {
     Volcano,
     YuniKorn,
     Plugins,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TaskGroup {
+    name: String,
+    min_member: u32,
+    min_resource: BTreeMap<String, Quantity>,
+    node_selector: Option<TextMap>,
+    tolerations: Option<Vec<Toleration>>,
+    affinity: Option<Affinity>,
+    labels: Option<TextMap>,
 }
 
 impl Gang {
@@ -101,19 +122,17 @@ impl Gang {
             let mut nodes = pod.spec.node_selector.clone().unwrap_or_default();
             nodes.extend(plan.conf.texts_under(&format!("{K8S}.node.selector.")));
             nodes.extend(plan.conf.texts_under(&format!("{K8S}.{role}.node.selector.")));
-            let mut group = json!({
-                "name": format!("spark-{role}"),
-                "minMember": count,
-                "minResource": Requests::of(pod).quantities(),
-                "nodeSelector": Some(nodes).filter(|it| !it.is_empty()),
-                "tolerations": pod.spec.tolerations,
-                "affinity": pod.spec.affinity,
-                "labels": Some(&role.spec(&plan.spec).labels).filter(|it| !it.is_empty()),
-            });
-            drop_nulls(&mut group);
-            group
+            TaskGroup {
+                name: format!("spark-{role}"),
+                min_member: count,
+                min_resource: Requests::of(pod).quantities(),
+                node_selector: Some(nodes).filter(|it| !it.is_empty()),
+                tolerations: pod.spec.tolerations.clone(),
+                affinity: pod.spec.affinity.clone(),
+                labels: Some(role.spec(&plan.spec).labels.clone()).filter(|it| !it.is_empty()),
+            }
         });
-        (self == Self::YuniKorn)
-            .then(|| ("yunikorn.apache.org/task-groups".into(), groups.collect::<Value>().to_string()))
+        let groups: Vec<_> = (self == Self::YuniKorn).then_some(groups)?.collect();
+        Some(("yunikorn.apache.org/task-groups".into(), serde_json::to_string(&groups).ok()?))
     }
 }

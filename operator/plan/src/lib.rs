@@ -42,7 +42,7 @@ pub use self::{
     render::{Exposure, Rendered, adopt_executor, expose, render},
     resolve::{config_maps_needed, defaulted, resolve},
     run::Run,
-    settings::{PodDefaults, Policy, Settings, Ui, UiIngress},
+    settings::{PodDefaults, Policy, Settings, Ui, UiIngress, strictly},
 };
 
 /// The same cases on every run, so that a failure is a change in the code.

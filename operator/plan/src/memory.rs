@@ -63,6 +63,14 @@ impl Mebibytes {
     }
 }
 
+/// A memory limit is one of Spark's sizes, or else a Kubernetes quantity such as `1.7Gi`. A bare number is bytes.
+pub fn limit_quantity(text: &str) -> Result<Quantity, String> {
+    let is_quantity = !text.ends_with('m') && crate::syntax::amount(text).is_some();
+    Mebibytes::parse(text, Bare::Bytes)
+        .map(Mebibytes::quantity)
+        .or_else(|problem| is_quantity.then(|| Quantity(text.into())).ok_or(problem))
+}
+
 /// Whether every version of Spark reads `text` as it is. A heap also goes to the JVM's `-Xmx`, which knows fewer units.
 pub fn spark_reads(text: &str, is_heap: bool) -> bool {
     let lower = text.to_ascii_lowercase();

@@ -64,7 +64,7 @@ impl Draft {
     }
 
     pub fn port(&mut self, name: &str, number: i32, protocol: &str) {
-        let (name, protocol) = (Some(name.into()), Some(protocol.into()));
+        let (name, protocol) = [name, protocol].map(|text| (!text.is_empty()).then(|| text.into())).into();
         extend(&mut self.spark.ports, [ContainerPort { name, container_port: number, protocol, ..Default::default() }]);
     }
 

@@ -24,7 +24,7 @@ use crate::{
     App, Finding, Inputs, Plan, Policy, Role, RolePlan, Settings,
     after_spark::AfterSpark,
     conf::{Conf, K8S},
-    decode::{Unknown, decode, drop_nulls},
+    decode::{Unknown, decode, drop_blanks, drop_nulls},
     defaults,
     finding::{Result, refuse},
     gang::Gang,
@@ -35,7 +35,8 @@ use crate::{
 
 /// `spec` with the defaults that [`resolve`] gives it, or `None` while they cannot be known.
 pub fn defaulted(spec: &Value, settings: &Settings, inputs: &Inputs) -> Option<Value> {
-    let is_known = spec["sparkConfigMap"].as_str().is_none_or(|name| inputs.config_maps.contains_key(name));
+    let is_known =
+        spec["sparkConfigMap"].as_str().is_none_or(|name| name.is_empty() || inputs.config_maps.contains_key(name));
     let file_conf = sources::spark_defaults(spec, inputs, &mut Vec::new()).ok().filter(|_| is_known)?;
     Some(with_defaults(spec.clone(), &settings.policy, &file_conf))
 }
@@ -52,19 +53,20 @@ pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Pla
     let mut warnings = Vec::new();
     let mut json = app.spec.clone();
     drop_nulls(&mut json);
+    drop_blanks(&mut json);
     let file_conf = sources::spark_defaults(&json, inputs, &mut warnings)?;
     let policy = &settings.policy;
     let (mut spec, unknown): (SparkApplicationSpec, _) = decode(&with_defaults(json, policy, &file_conf), "spec")?;
     check_unknown(unknown, &mut warnings)?;
-    spec.batch_scheduler = spec.batch_scheduler.filter(|name| !name.is_empty()).or(settings.batch_scheduler.clone());
+    spec.batch_scheduler = spec.batch_scheduler.or(settings.batch_scheduler.clone());
 
     let version = limits::check_spec(app, &spec, &mut warnings)?;
     let runtime = Runtime::of(&spec.main_application_file);
     let mut conf = policy::default_conf(policy);
-    layers::merge(&mut conf, app, &spec, &file_conf, &mut warnings);
+    layers::merge(&mut conf, app, &spec, version, &file_conf, &mut warnings);
     let gang = Gang::join(&mut conf, app.name, &spec, &mut warnings);
-    policy::enforce(&mut conf, policy, &mut warnings)?;
-    limits::check_conf(&conf, &mut warnings)?;
+    policy::enforce(&mut conf, &mut spec, policy, &mut warnings)?;
+    limits::check_conf(&conf, version, &mut warnings)?;
     sizing::settle(&mut conf, runtime)?;
 
     let job = Job { spec: &spec, conf: &conf, policy, version, runtime };
@@ -76,6 +78,7 @@ pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Pla
         namespace: app.namespace.into(),
         driver_pod: conf
             .text("spark.kubernetes.driver.pod.name")
+            .filter(|name| !name.is_empty())
             .map_or_else(|| format!("{}-driver", app.name), Into::into),
         initial_executors: sizing::initial_executors(&conf)?,
         spec_hash: spec_hash(app.spec),

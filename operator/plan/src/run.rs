@@ -29,6 +29,11 @@ impl Run {
         format!("spark-{}", self.id("spark").simple())
     }
 
+    /// Fills in Spark's placeholders for ids.
+    pub(crate) fn fill(&self, text: &str, executor_id: &str) -> String {
+        text.replace("{{APP_ID}}", &self.spark_app_id()).replace("{{EXECUTOR_ID}}", executor_id)
+    }
+
     /// What tells this run's objects from those of another.
     pub(crate) fn tag(&self) -> String {
         self.id("tag").simple().to_string()[..16].into()

@@ -165,8 +165,8 @@ fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Erro
     Ok(labels)
 }
 
-/// Kubernetes' types skip a field that they do not know, and in settings that is a typing mistake.
-fn strictly<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+/// Decodes an API type as a setting. Those types skip a field that they do not know, which here is a typing mistake.
+pub fn strictly<'de, D: Deserializer<'de>, T: serde::de::DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
     let (decoded, unknown) = decode(&Value::deserialize(deserializer)?, "").map_err(D::Error::custom)?;
     match unknown.first() {
         Some(unknown) => Err(D::Error::custom(format!("{} is not a field; check its spelling", unknown.field))),

@@ -1,13 +1,14 @@
 //! Executors of a driver that Kubeflow's operator started. Its template has none of the typed fields.
 
 use hearth_crds::application::SparkApplicationSpec;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::{Value, json};
 
 use super::fields::Fields;
 use crate::{
-    Finding, Mebibytes, Role,
-    decode::decode,
-    memory::Bare,
+    Finding, Role,
+    decode::{decode, drop_blanks},
+    memory::limit_quantity,
     pod::{Draft, extend},
 };
 
@@ -15,7 +16,9 @@ use crate::{
 ///
 /// The job is running, so it is held neither to Hearth's rules nor to the tenant's policy.
 pub fn adopt_executor(pod: &mut Value, name: &str, spec: &Value) -> Result<(), Finding> {
-    let (app, _): (SparkApplicationSpec, _) = decode(spec, "spec")?;
+    let mut spec = spec.clone();
+    drop_blanks(&mut spec);
+    let (app, _): (SparkApplicationSpec, _) = decode(&spec, "spec")?;
     let mut draft = Draft::from_template(pod, "pod", Role::Executor, Role::Executor.container())?;
     let fields = &app.executor;
     // While both operators are installed, the other's webhook may have been here first.
@@ -28,16 +31,11 @@ pub fn adopt_executor(pod: &mut Value, name: &str, spec: &Value) -> Result<(), F
     extend(&mut draft.spark.env, fields.env.clone());
     draft.drop_repeats_of(&before);
 
-    let memory = fields.memory_limit.as_ref().and_then(|text| Mebibytes::parse(text, Bare::Bytes).ok());
+    let memory = fields.memory_limit.as_ref().and_then(|text| limit_quantity(text).ok());
     let gpu = fields.gpu.as_ref().filter(|gpu| !gpu.name.is_empty() && gpu.quantity > 0);
     let limits = &mut draft.spark.resources.get_or_insert_default().limits;
-    extend(limits, memory.map(|size| ("memory".into(), size.quantity())));
-    extend(
-        limits,
-        gpu.map(|gpu| {
-            (gpu.name.clone(), k8s_openapi::apimachinery::pkg::api::resource::Quantity(gpu.quantity.to_string()))
-        }),
-    );
+    extend(limits, memory.map(|size| ("memory".into(), size)));
+    extend(limits, gpu.map(|gpu| (gpu.name.clone(), Quantity(gpu.quantity.to_string()))));
     pod["spec"] = json!(draft.finish())["spec"].take();
     Ok(())
 }

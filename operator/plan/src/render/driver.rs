@@ -45,7 +45,9 @@ pub fn labels(launch: Launch<'_>) -> TextMap {
         ("spark-app-name".into(), label_of(&plan.name)),
         ("spark-version".into(), plan.spec.spark_version.trim_start_matches('v').into()),
     ]);
-    labels.extend(plan.conf.texts_under("spark.kubernetes.driver.label."));
+    labels.extend(
+        plan.conf.under("spark.kubernetes.driver.label.").map(|(key, it)| (key.into(), run.fill(&it.value, ""))),
+    );
     labels.extend(launch.own_labels());
     labels.remove(label::MUTATED);
     labels
@@ -58,8 +60,8 @@ fn identify(pod: &mut Draft, launch: Launch<'_>) {
     pod.metadata.owner_references = Some(vec![launch.controller()]);
     pod.label(labels(launch));
     let annotations = plan.conf.texts_under("spark.kubernetes.driver.annotation.").into_iter();
-    let fill = |value: String| value.replace("{{APP_ID}}", &run.spark_app_id()).replace("{{EXECUTOR_ID}}", "");
-    extend(&mut pod.metadata.annotations, annotations.map(|(key, value)| (key, fill(value))));
+
+    extend(&mut pod.metadata.annotations, annotations.map(|(key, value)| (key, run.fill(&value, ""))));
 }
 
 fn place(pod: &mut Draft, plan: &Plan) {

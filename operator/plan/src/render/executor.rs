@@ -40,7 +40,7 @@ pub fn template(launch: Launch<'_>, properties: &mut TextMap) -> Draft {
             pod.spark.security_context.as_ref().and_then(|it| it.allow_privilege_escalation.or(it.privileged));
         keep("spark.kubernetes.executor.securityContext.allowPrivilegeEscalation", allowed.map(|on| on.to_string()));
     }
-    if let Some(account) = &pod.spec.service_account_name {
+    if let Some(account) = pod.spec.service_account_name.as_ref().filter(|name| !name.is_empty()) {
         properties.entry("spark.kubernetes.authenticate.executor.serviceAccountName".into()).or_insert(account.clone());
     }
     pod

@@ -117,7 +117,7 @@ fn placement(Draft { spec, .. }: &mut Draft, fields: &RoleSpec) {
     extend(&mut spec.node_selector, fields.node_selector.clone());
     extend(&mut spec.tolerations, fields.tolerations.clone());
     replace(&mut spec.affinity, fields.affinity.as_ref());
-    if let Some(class) = fields.priority_class_name.as_ref().filter(|class| !class.is_empty()) {
+    if let Some(class) = &fields.priority_class_name {
         // The API server works these two out from the class, and refuses values that differ.
         (spec.priority_class_name, spec.priority, spec.preemption_policy) = (Some(class.clone()), None, None);
     }

@@ -10,19 +10,21 @@ use crate::{
     App, Finding, Role,
     conf::{Conf, K8S},
     monitoring::Exporter,
+    version::SparkVersion,
 };
 
 pub fn merge(
     conf: &mut Conf,
     app: App<'_>,
     spec: &SparkApplicationSpec,
+    version: SparkVersion,
     file_conf: &TextMap,
     warnings: &mut Vec<Finding>,
 ) {
     for (key, value) in file_conf {
         let field = format!("spec.sparkConfigMap[spark-defaults.conf][{key}]");
         // The file is often shared with other ways of running Spark, so a key that an app may not set is skipped.
-        match limits::denial(key, value, app.namespace) {
+        match limits::unusable_default(key, value, app, file_conf) {
             Some(reason) => warnings.push(Finding::new(field, format!("has no effect: {reason}"))),
             None => conf.set(key, value, field),
         }
@@ -35,7 +37,7 @@ pub fn merge(
     for role in Role::BOTH {
         app_labels(conf, app, role);
         role_fields(conf, spec, role, warnings);
-        volumes::declare_local_dirs(conf, spec, role);
+        volumes::declare_local_dirs(conf, spec, version, role);
     }
     if let Some(exporter) = Exporter::of(spec) {
         exporter.configure(conf, app);
@@ -108,8 +110,7 @@ fn role_fields(conf: &mut Conf, app: &SparkApplicationSpec, role: Role, warnings
         (format!("{K8S}.{role}.master"), &spec.kubernetes_master, "kubernetesMaster"),
         (format!("{K8S}.authenticate.{role}.serviceAccountName"), &spec.service_account, "serviceAccount"),
     ] {
-        // Charts often render an unset value as "".
-        conf.set_some(key, value.as_ref().filter(|value| !value.is_empty()), at(field));
+        conf.set_some(key, value.as_ref(), at(field));
     }
     conf.set_some(format!("{K8S}.{role}.deleteOnTermination"), spec.delete_on_termination, at("deleteOnTermination"));
     conf.set_all(&format!("{K8S}.{role}.label."), &spec.labels, &at("labels"));

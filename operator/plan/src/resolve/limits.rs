@@ -1,9 +1,12 @@
 //! What an app may not ask for, and what has no effect.
 
-use hearth_crds::application::{Language, Mode, SparkApplicationSpec};
+use hearth_crds::{
+    TextMap,
+    application::{Language, Mode, SparkApplicationSpec},
+};
 
 use crate::{
-    App, Finding, Role,
+    App, Finding, Role, Run,
     conf::{Conf, K8S, Property},
     finding::{Result, refuse},
     plan::Runtime,
@@ -35,11 +38,7 @@ pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<
         if let Some(reason) = denial(key, value, app.namespace) {
             refuse!(format!("spec.sparkConf[{key}]"), "an app may not set this property: {reason}");
         }
-        let is_other = |own: &str| value != own;
-        if key == "spark.app.id"
-            || key == "spark.app.name" && is_other(app.name)
-            || key == "spark.submit.deployMode" && is_other("cluster")
-        {
+        if is_overwritten(key, value, app) {
             warnings.push(Finding::new(
                 format!("spec.sparkConf[{key}]"),
                 "has no effect, because Hearth sets this property",
@@ -102,8 +101,28 @@ fn warn_of_idle_fields(spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>)
     }
 }
 
+fn is_overwritten(key: &str, value: &str, app: App<'_>) -> bool {
+    key == "spark.app.id"
+        || key == "spark.app.name" && value != app.name
+        || key == "spark.submit.deployMode" && value != "cluster"
+}
+
+/// Why a property of `spark-defaults.conf` is skipped, if it is.
+pub fn unusable_default(key: &str, value: &str, app: App<'_>, file: &TextMap) -> Option<&'static str> {
+    let has_own_keytab = file.get("spark.kerberos.keytab").is_some_and(|path| !path.starts_with("local:"));
+    let needs_a_submitter =
+        NEEDS_A_SUBMITTER.iter().any(|(rest, _)| key.strip_prefix("spark.kubernetes.") == Some(rest))
+            || FILE_LISTS.contains(&key)
+                && value.split(',').map(str::trim).any(|file| !file.is_empty() && check_reachable(key, file).is_err())
+            || has_own_keytab && ["spark.kerberos.keytab", "spark.kerberos.principal"].contains(&key);
+    (denial(key, value, app.namespace))
+        .or(is_overwritten(key, value, app).then_some("Hearth sets this property"))
+        .or(needs_a_submitter
+            .then_some("it needs the disk or the JVM of a submitter; a file in the image is local:///path"))
+}
+
 /// Why an app may not set this property, if it may not.
-pub fn denial(key: &str, value: &str, namespace: &str) -> Option<&'static str> {
+fn denial(key: &str, value: &str, namespace: &str) -> Option<&'static str> {
     if key == "spark.master" {
         return Some("the job runs on the cluster that holds it; remove it");
     }
@@ -148,7 +167,7 @@ const NEEDS_A_SUBMITTER: [(&str, &str); 9] = [
 
 const FILE_LISTS: [&str; 4] = ["spark.jars", "spark.files", "spark.submit.pyFiles", "spark.archives"];
 
-pub fn check_conf(conf: &Conf, warnings: &mut Vec<Finding>) -> Result<()> {
+pub fn check_conf(conf: &Conf, version: SparkVersion, warnings: &mut Vec<Finding>) -> Result<()> {
     if let Some((key, property)) = conf.under("").find(|(key, _)| key.contains(|c: char| c == '=' || c.is_whitespace()))
     {
         refuse!(&property.field, "{key:?} is not a property's name; take out its spaces and any '='");
@@ -174,6 +193,7 @@ pub fn check_conf(conf: &Conf, warnings: &mut Vec<Finding>) -> Result<()> {
         }
     }
     if let Some(Property { value, field }) = conf.get("spark.kubernetes.driver.pod.name")
+        && !value.is_empty()
         && !is_object_name(value)
     {
         refuse!(field, "{value:?} is not a pod name; use lower-case letters, digits, '-' and '.'");
@@ -184,7 +204,7 @@ pub fn check_conf(conf: &Conf, warnings: &mut Vec<Finding>) -> Result<()> {
         refuse!(field, "{value:?} is not a pull policy; write Always, IfNotPresent or Never");
     }
     check_kerberos(conf)?;
-    check_metadata(conf)
+    check_metadata(conf, version)
 }
 
 fn check_reachable(field: &str, file: &str) -> Result<()> {
@@ -229,10 +249,12 @@ const SPARKS_LABELS: [&str; 6] = [
     "spark-exec-resourceprofile-id",
 ];
 
-fn check_metadata(conf: &Conf) -> Result<()> {
+fn check_metadata(conf: &Conf, version: SparkVersion) -> Result<()> {
     for owner in ["driver", "executor", "driver.service"] {
         for (key, Property { value, field }) in conf.under(&format!("{K8S}.{owner}.label.")) {
-            check_label(field, key, value)?;
+            // From Spark 4, ids are filled in in a pod's labels too.
+            let has_ids = version >= SparkVersion(4, 0) && owner != "driver.service";
+            check_label(field, key, &if has_ids { Run::example().fill(value, "1") } else { value.clone() })?;
             if SPARKS_LABELS.contains(&key) && owner != "driver.service" {
                 refuse!(field, "Spark keeps the label {key} for itself; use another key");
             }

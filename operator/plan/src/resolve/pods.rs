@@ -80,7 +80,7 @@ fn check_containers(role: Role, pod: &Draft) -> Result<()> {
         }
     }
     let mut ports = BTreeSet::new();
-    for name in pod.spark.ports.iter().flatten().filter_map(|port| port.name.as_ref()) {
+    for name in pod.spark.ports.iter().flatten().filter_map(|port| port.name.as_ref()).filter(|name| !name.is_empty()) {
         if !is_dns_label(name)
             || name.len() > 15
             || !ports.insert(name)

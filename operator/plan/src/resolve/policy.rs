@@ -1,10 +1,13 @@
 //! Holds an app to its tenant's policy.
 
-use hearth_crds::TextMap;
+use hearth_crds::{
+    TextMap,
+    application::{RoleSpec, SparkApplicationSpec},
+};
 
 use crate::{
     Finding, Policy, Role,
-    conf::{Conf, Property},
+    conf::{Conf, K8S, Property},
     finding::{Result, refuse},
     pod::{Draft, extend},
 };
@@ -22,25 +25,68 @@ pub fn all_conf(policy: &Policy) -> TextMap {
 }
 
 /// Refuses a denied property, whichever field of the app set it, and then sets the enforced ones.
-pub fn enforce(conf: &mut Conf, policy: &Policy, warnings: &mut Vec<Finding>) -> Result<()> {
+pub fn enforce(
+    conf: &mut Conf,
+    spec: &mut SparkApplicationSpec,
+    policy: &Policy,
+    warnings: &mut Vec<Finding>,
+) -> Result<()> {
     let authors = |key: &str, property: &Property| {
         let is_default = crate::defaults::is_default(key, &property.value);
         !is_default && (property.field.starts_with("spec.") || property.field.starts_with("metadata.labels"))
     };
     if let Some((key, property)) = conf.under("").find(|(key, property)| policy.denies(key) && authors(key, property)) {
-        refuse!(&property.field, "this namespace's policy does not let an app set {key}; remove it");
+        return Err(denied(&property.field, key));
     }
     for (key, enforced) in &policy.enforced_spark_conf {
         if let Some(property) = conf.get(key).filter(|property| property.value != *enforced && authors(key, property)) {
-            // The enforced value is not quoted, since it may be a secret.
-            warnings.push(Finding::new(
-                &property.field,
-                format!("has no effect, because this namespace's policy sets {key}"),
-            ));
+            warnings.push(overruled(&property.field, key));
+        }
+    }
+    for role in Role::BOTH {
+        let fields = if role == Role::Driver { &mut spec.driver } else { &mut spec.executor };
+        enforce_on_fields(fields, role, policy, warnings)?;
+        // Spark lets a role's own form of these win over the one for both roles.
+        let shared = policy.enforced_spark_conf.keys().filter_map(|key| key.strip_prefix("spark.kubernetes."));
+        for rest in shared
+            .filter(|rest| ["container.image", "scheduler.name"].contains(rest) || rest.starts_with("node.selector."))
+        {
+            conf.remove(&format!("{K8S}.{role}.{rest}"));
         }
     }
     conf.set_all("", &policy.enforced_spark_conf, "the tenant's policy.enforcedSparkConf");
     Ok(())
+}
+
+/// Some fields are laid over the finished pod, where they would win over the property of the same meaning.
+fn enforce_on_fields(fields: &mut RoleSpec, role: Role, policy: &Policy, warnings: &mut Vec<Finding>) -> Result<()> {
+    let mut refusal = None;
+    let mut stays = |field: String, keys: &[String]| {
+        if let Some(key) = keys.iter().find(|key| policy.denies(key)) {
+            refusal = Some(denied(&field, key));
+        }
+        let enforced = keys.iter().find(|key| policy.enforced_spark_conf.contains_key(*key));
+        warnings.extend(enforced.map(|key| overruled(&field, key)));
+        enforced.is_none()
+    };
+    let both = |rest: &str| [format!("{K8S}.{rest}"), format!("{K8S}.{role}.{rest}")];
+    fields
+        .env
+        .retain(|it| stays(format!("spec.{role}.env[{}]", it.name), &[format!("{}{}", role.env_prefix(), it.name)]));
+    fields
+        .node_selector
+        .retain(|key, _| stays(format!("spec.{role}.nodeSelector[{key}]"), &both(&format!("node.selector.{key}"))));
+    fields.scheduler_name.take_if(|_| !stays(format!("spec.{role}.schedulerName"), &both("scheduler.name")));
+    refusal.map_or(Ok(()), Err)
+}
+
+fn denied(field: &str, key: &str) -> Finding {
+    Finding::new(field, format!("this namespace's policy does not let an app set {key}; remove it"))
+}
+
+/// The enforced value is not quoted, since it may be a secret.
+fn overruled(field: &str, key: &str) -> Finding {
+    Finding::new(field, format!("has no effect, because this namespace's policy sets {key}"))
 }
 
 /// Puts the tenant's defaults under a template, which is the lowest of an app's own layers.

@@ -9,7 +9,7 @@ use crate::{
     Finding, Mebibytes, Role, Size,
     conf::{Conf, K8S, Property},
     finding::{Result, refuse},
-    memory::{Bare, spark_reads},
+    memory::{Bare, limit_quantity, spark_reads},
     plan::Runtime,
     syntax::{amount, check_quantity},
     version::SparkVersion,
@@ -95,19 +95,16 @@ fn total_memory(job: Job<'_>, role: Role, warnings: &mut Vec<Finding>) -> Result
 }
 
 fn memory_limit(job: Job<'_>, role: Role, request: Mebibytes) -> Result<Option<Quantity>> {
-    let Some(text) = role.spec(job.spec).memory_limit.as_deref().filter(|text| !text.is_empty()) else {
-        return Ok(None);
-    };
+    let Some(text) = &role.spec(job.spec).memory_limit else { return Ok(None) };
     let field = format!("spec.{role}.memoryLimit");
-    // With a unit it is one of Spark's sizes. A bare number is a Kubernetes quantity, in bytes.
-    let limit = Mebibytes::parse(text, Bare::Bytes).map_err(|problem| Finding::new(&field, problem))?;
-    if limit < request {
+    let limit = limit_quantity(text).map_err(|problem| Finding::new(&field, problem))?;
+    if amount(&limit.0) < amount(&request.quantity().0) {
         refuse!(
             field,
             "{text} is below the request of {request}, which is the heap plus its overhead; write {request} or more"
         );
     }
-    Ok(Some(limit.quantity()))
+    Ok(Some(limit))
 }
 
 fn devices(job: Job<'_>, role: Role, warnings: &mut Vec<Finding>) -> Result<BTreeMap<String, Quantity>> {

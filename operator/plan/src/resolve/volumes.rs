@@ -40,11 +40,14 @@ pub struct Claim {
 }
 
 /// Declares a role's scratch mounts as properties, which lets `sparkConf` add to them, say a claim's storage class.
-/// A kind of volume that properties cannot express is mounted like any other.
-pub fn declare_local_dirs(conf: &mut Conf, spec: &SparkApplicationSpec, role: Role) {
+/// What properties cannot express is mounted like any other volume.
+pub fn declare_local_dirs(conf: &mut Conf, spec: &SparkApplicationSpec, version: SparkVersion, role: Role) {
     for (index, mount) in role.spec(spec).volume_mounts.iter().enumerate() {
         let volume = spec.volumes.iter().find(|volume| volume.name == mount.name && volume.name.starts_with(LOCAL_DIR));
-        let Some((kind, options)) = volume.and_then(options_of) else { continue };
+        let needs_spark_4 = mount.sub_path_expr.is_some()
+            || volume.is_some_and(|it| it.host_path.as_ref().is_some_and(|path| path.type_.is_some()));
+        let fits = mount.mount_propagation.is_none() && (version >= SparkVersion(4, 0) || !needs_spark_4);
+        let Some((kind, options)) = volume.filter(|_| fits).and_then(options_of) else { continue };
         let settings = [
             ("mount.path", Some(mount.mount_path.clone())),
             ("mount.subPath", mount.sub_path.clone()),

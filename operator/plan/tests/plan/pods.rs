@@ -113,3 +113,40 @@ fn a_claim_on_demand_is_created_under_the_name_that_the_driver_mounts() {
     );
     assert_eq!(objects.claims[0]["spec"]["resources"]["requests"]["storage"], "5Gi");
 }
+
+#[test]
+fn a_field_that_a_chart_has_left_blank_is_not_set() {
+    let role = json!({"image": "", "memory": "", "memoryLimit": "", "schedulerName": "", "priorityClassName": "", "template": {"spec": {"serviceAccountName": ""}}});
+    let mut blank = both(&role);
+    for field in
+        ["proxyUser", "imagePullPolicy", "memoryOverheadFactor", "sparkConfigMap", "hadoopConfigMap", "batchScheduler"]
+    {
+        blank[field] = json!("");
+    }
+    let (blank, plain) = (rendered(&blank), rendered(&json!({})));
+    assert_eq!((&blank.driver["spec"], &blank.properties), (&plain.driver["spec"], &plain.properties));
+}
+
+#[test]
+fn what_runs_under_kubeflow_is_not_refused() {
+    let file = "spark.jars /opt/x.jar\nspark.kerberos.keytab /etc/k\nspark.kerberos.principal me\nspark.app.name other";
+    let role = json!({"labels": {"id": "{{APP_ID}}"}, "memoryLimit": "1.7Gi", "ports": [{"name": "", "protocol": "", "containerPort": 1}]});
+    let mut changes = both(&role);
+    changes["sparkConfigMap"] = json!("files");
+    let plan = Given::config_map("files", "spark-defaults.conf", file).resolve(&changes).unwrap();
+    assert_eq!(plan.warnings.len(), 4, "{:?}", plan.warnings);
+    let objects = crate::Objects::of(&plan);
+    assert_eq!(objects.driver["metadata"]["labels"]["id"], objects.properties["spark.app.id"]);
+    assert_eq!(spark(&objects.driver)["resources"]["limits"]["memory"], "1.7Gi");
+}
+
+#[test]
+fn a_scratch_mount_keeps_what_no_property_of_its_spark_can_say() {
+    let mount = json!({"name": "spark-local-dir-1", "mountPath": "/scratch", "subPathExpr": "$(POD)"});
+    let mut changes = both(&json!({"volumeMounts": [mount]}));
+    (changes["sparkVersion"], changes["volumes"]) =
+        (json!("3.5.1"), json!([{"name": "spark-local-dir-1", "emptyDir": {}}]));
+    for pod in rendered(&changes).pods() {
+        assert!(spark(pod)["volumeMounts"].as_array().unwrap().contains(&mount));
+    }
+}

@@ -97,6 +97,10 @@ fn without_webhooks_only_an_app_that_needs_one_is_refused() {
         (json!({"executor": {"memoryLimit": "8g"}}), "spec.executor.memoryLimit"),
         (json!({"executor": hook, "sparkConf": {"spark.decommission.enabled": "true"}}), "spec.executor.lifecycle"),
         (env("$(SPARK_EXECUTOR_POD_IP)"), "spec.executor.env[1]"),
+        (
+            json!({"mainApplicationFile": "local:///job.py", "executor": env("$(SPARK_EXECUTOR_ID)")["executor"]}),
+            "spec.executor.env[1]",
+        ),
     ] {
         assert_says(&given.resolve(&changes).unwrap_err().to_string(), &format!("{field}: needs the pod webhook"));
     }
@@ -107,4 +111,13 @@ fn without_webhooks_only_an_app_that_needs_one_is_refused() {
         given.render(&env("$(A)-$(SPARK_EXECUTOR_ID)")).properties["spark.executorEnv.B"],
         "$(A)-$(SPARK_EXECUTOR_ID)"
     );
+}
+
+#[test]
+fn no_field_gets_round_an_enforced_property() {
+    let enforced = json!({"spark.executorEnv.X": "tenant", "spark.kubernetes.driverEnv.X": "tenant", "spark.kubernetes.node.selector.pool": "tenant", "spark.kubernetes.container.image": "tenant"});
+    let fields = json!({"image": "mine", "env": [{"name": "X", "value": "mine"}], "nodeSelector": {"pool": "mine"}});
+    let objects = under(json!({"enforcedSparkConf": enforced})).render(&both(&fields));
+    let everything = json!([objects.driver, objects.executor, objects.properties]).to_string();
+    assert!(!everything.contains("mine") && !everything.contains("spark:4"), "{everything}");
 }
