@@ -602,7 +602,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                                 fieldRef:
                                   properties:
@@ -649,7 +648,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                               type: object
                           required:
@@ -666,8 +664,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                             prefix:
                               type: string
@@ -677,8 +673,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                           type: object
                         type: array
@@ -768,7 +762,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -815,7 +808,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -831,8 +823,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -842,8 +832,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -1792,7 +1780,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -1839,7 +1826,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -1855,8 +1841,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -1866,8 +1850,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -3028,7 +3010,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                                 fieldRef:
                                   properties:
@@ -3075,7 +3056,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                               type: object
                           required:
@@ -3092,8 +3072,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                             prefix:
                               type: string
@@ -3103,8 +3081,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                           type: object
                         type: array
@@ -3194,7 +3170,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -3241,7 +3216,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -3257,8 +3231,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -3268,8 +3240,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -4205,7 +4175,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -4252,7 +4221,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -4268,8 +4236,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -4279,8 +4245,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -4907,6 +4871,27 @@ spec:
                       What only Hearth offers. An operator that does not know one of these fields
                       declines to start the job.
                     properties:
+                      deadlines:
+                        description: When to give up on a run. Editing them does not run the job again.
+                        properties:
+                          driverStartSeconds:
+                            description: Seconds from the driver's creation until it must be running. 0 means never.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          executorStartSeconds:
+                            description: >-
+                              Seconds from the driver's start until one executor must have been running. 0
+                              means never.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                          runSeconds:
+                            description: Seconds from the driver's creation until it must have ended. 0 means never.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                        type: object
                       driverTemplateFrom:
                         description: >-
                           A key of a ConfigMap in this namespace that holds the driver's pod template, in
@@ -4937,6 +4922,21 @@ spec:
                         - key
                         - name
                         type: object
+                      infrastructureRetries:
+                        description: >-
+                          How many runs that the cluster ended or could not start are repeated, whatever
+                          restartPolicy says and without using up its retries. Defaults to the tenant's
+                          number, or 0.
+                        format: int32
+                        minimum: 0.0
+                        type: integer
+                      retainDriver:
+                        description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
+                        enum:
+                        - Always
+                        - OnFailure
+                        - Never
+                        type: string
                     type: object
                   image:
                     description: The image of both roles, unless a role names its own.
@@ -5138,7 +5138,9 @@ spec:
                     description: While true, the job has no pods. Going back to false starts it afresh.
                     type: boolean
                   timeToLiveSeconds:
-                    description: Deletes this object so many seconds after it has finished.
+                    description: >-
+                      Deletes this object so many seconds after it has finished. Defaults to the
+                      tenant's time, if it has one.
                     format: int64
                     type: integer
                   type:
@@ -5215,8 +5217,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             user:
                               type: string
@@ -5233,8 +5233,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             volumeID:
                               type: string
@@ -5271,8 +5269,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         csi:
                           properties:
@@ -5284,8 +5280,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             readOnly:
                               type: boolean
@@ -5551,8 +5545,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                           required:
                           - driver
@@ -5644,8 +5636,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             targetPortal:
                               type: string
@@ -5771,8 +5761,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   downwardAPI:
                                     properties:
@@ -5862,8 +5850,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   serviceAccountToken:
                                     properties:
@@ -5921,8 +5907,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             user:
                               type: string
@@ -5944,8 +5928,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             sslEnabled:
                               type: boolean
@@ -6003,8 +5985,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             volumeName:
                               type: string

@@ -37,6 +37,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[0].message
+      name: Message
+      priority: 1
+      type: string
     name: v1beta2
     schema:
       openAPIV3Schema:
@@ -44,8 +51,8 @@ spec:
         properties:
           spec:
             description: >-
-              What to run, and on which pods. Editing any field but suspend and
-              timeToLiveSeconds runs the job again.
+              What to run, and on which pods. An edit runs the job again, unless it is of
+              suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
             properties:
               arguments:
                 description: >-
@@ -582,7 +589,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                             fieldRef:
                               properties:
@@ -629,7 +635,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                           type: object
                       required:
@@ -646,8 +651,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         prefix:
                           type: string
@@ -657,8 +660,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                       type: object
                     type: array
@@ -748,7 +749,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -795,7 +795,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -811,8 +810,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -822,8 +819,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -1772,7 +1767,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -1819,7 +1813,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -1835,8 +1828,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -1846,8 +1837,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -3008,7 +2997,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                             fieldRef:
                               properties:
@@ -3055,7 +3043,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                           type: object
                       required:
@@ -3072,8 +3059,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         prefix:
                           type: string
@@ -3083,8 +3068,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                       type: object
                     type: array
@@ -3174,7 +3157,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -3221,7 +3203,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -3237,8 +3218,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -3248,8 +3227,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -4185,7 +4162,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -4232,7 +4208,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -4248,8 +4223,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -4259,8 +4232,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -4887,6 +4858,27 @@ spec:
                   What only Hearth offers. An operator that does not know one of these fields
                   declines to start the job.
                 properties:
+                  deadlines:
+                    description: When to give up on a run. Editing them does not run the job again.
+                    properties:
+                      driverStartSeconds:
+                        description: Seconds from the driver's creation until it must be running. 0 means never.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      executorStartSeconds:
+                        description: >-
+                          Seconds from the driver's start until one executor must have been running. 0
+                          means never.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      runSeconds:
+                        description: Seconds from the driver's creation until it must have ended. 0 means never.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                    type: object
                   driverTemplateFrom:
                     description: >-
                       A key of a ConfigMap in this namespace that holds the driver's pod template, in
@@ -4917,6 +4909,21 @@ spec:
                     - key
                     - name
                     type: object
+                  infrastructureRetries:
+                    description: >-
+                      How many runs that the cluster ended or could not start are repeated, whatever
+                      restartPolicy says and without using up its retries. Defaults to the tenant's
+                      number, or 0.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  retainDriver:
+                    description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
+                    enum:
+                    - Always
+                    - OnFailure
+                    - Never
+                    type: string
                 type: object
               image:
                 description: The image of both roles, unless a role names its own.
@@ -5118,7 +5125,9 @@ spec:
                 description: While true, the job has no pods. Going back to false starts it afresh.
                 type: boolean
               timeToLiveSeconds:
-                description: Deletes this object so many seconds after it has finished.
+                description: >-
+                  Deletes this object so many seconds after it has finished. Defaults to the
+                  tenant's time, if it has one.
                 format: int64
                 type: integer
               type:
@@ -5195,8 +5204,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         user:
                           type: string
@@ -5213,8 +5220,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         volumeID:
                           type: string
@@ -5251,8 +5256,6 @@ spec:
                           type: string
                         optional:
                           type: boolean
-                      required:
-                      - name
                       type: object
                     csi:
                       properties:
@@ -5264,8 +5267,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         readOnly:
                           type: boolean
@@ -5531,8 +5532,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                       required:
                       - driver
@@ -5624,8 +5623,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         targetPortal:
                           type: string
@@ -5751,8 +5748,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               downwardAPI:
                                 properties:
@@ -5842,8 +5837,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               serviceAccountToken:
                                 properties:
@@ -5901,8 +5894,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         user:
                           type: string
@@ -5924,8 +5915,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         sslEnabled:
                           type: boolean
@@ -5983,8 +5972,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         volumeName:
                           type: string
@@ -6031,7 +6018,9 @@ spec:
                 - state
                 type: object
               conditions:
-                description: Complete, Failed and Suspended, as on a Job.
+                description: >-
+                  Complete, Failed and Suspended, as on a Job; and Waiting, with the reason,
+                  while something holds the job up.
                 items:
                   properties:
                     lastTransitionTime:
@@ -6115,20 +6104,81 @@ spec:
                       - name
                       type: object
                     type: array
+                  awaitsExecutors:
+                    description: True while this run should have executors, and none has been running yet.
+                    type: boolean
                   awaitsExposure:
                     description: True until the driver's Services and Ingresses have been created.
                     type: boolean
                   driverUid:
                     description: The UID of the one pod that may be this run's driver.
                     type: string
+                  executors:
+                    description: This run's executors in numbers, however many executorState leaves out.
+                    properties:
+                      pending:
+                        description: How many are waiting to run.
+                        format: int64
+                        type: integer
+                      requested:
+                        description: >-
+                          The highest executor id that has been seen, which is how many Spark has asked
+                          for.
+                        format: int64
+                        type: integer
+                      running:
+                        description: How many are running.
+                        format: int64
+                        type: integer
+                    type: object
                   failuresInARow:
                     description: How many runs in a row have failed, which sets the wait before the next.
+                    format: int32
+                    type: integer
+                  history:
+                    description: The last ten runs that are over, oldest first.
+                    items:
+                      description: A run that is over.
+                      properties:
+                        endTime:
+                          description: When it ended.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        message:
+                          description: The start of its error message.
+                          type: string
+                        outcome:
+                          description: >-
+                            Succeeded; Interrupted, by an edit or a suspension; or the reason that it
+                            failed for, such as OutOfMemory.
+                          type: string
+                        run:
+                          description: Its number.
+                          format: int64
+                          type: integer
+                        startTime:
+                          description: When it was submitted.
+                          format: date-time
+                          nullable: true
+                          type: string
+                      type: object
+                    type: array
+                  infrastructureFailures:
+                    description: >-
+                      How many runs the cluster has ended or could not start, since the spec was last
+                      edited.
                     format: int32
                     type: integer
                   run:
                     description: The number of the latest run. It is never reset, and a run starts at most once.
                     format: int64
                     type: integer
+                  runningSince:
+                    description: When this run's driver was first seen running.
+                    format: date-time
+                    nullable: true
+                    type: string
                   specHash:
                     description: A hash of the spec of this run, by which an edit is seen.
                     type: string

@@ -335,8 +335,6 @@ spec:
                                 type: array
                             type: object
                         type: object
-                    required:
-                    - metadata
                     type: object
                   template:
                     description: The pod to start from.

@@ -2,6 +2,7 @@
 //!
 //! Doc comments on these types are what `kubectl explain` prints.
 
+mod hearth;
 mod options;
 mod role;
 mod status;
@@ -12,10 +13,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use self::{options::*, role::*, status::*};
+pub use self::{hearth::*, options::*, role::*, status::*};
 use crate::TextMap;
 
-/// What to run, and on which pods. Editing any field but suspend and timeToLiveSeconds runs the job again.
+/// What to run, and on which pods. An edit runs the job again, unless it is of suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
 #[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -31,7 +32,9 @@ use crate::TextMap;
     printcolumn = r#"{"name": "Attempts", "type": "string", "jsonPath": ".status.executionAttempts"}"#,
     printcolumn = r#"{"name": "Start", "type": "string", "jsonPath": ".status.lastSubmissionAttemptTime"}"#,
     printcolumn = r#"{"name": "Finish", "type": "string", "jsonPath": ".status.terminationTime"}"#,
-    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#
+    printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#,
+    printcolumn = r#"{"name": "Reason", "type": "string", "jsonPath": ".status.conditions[0].reason"}"#,
+    printcolumn = r#"{"name": "Message", "type": "string", "priority": 1, "jsonPath": ".status.conditions[0].message"}"#
 )]
 #[serde(rename_all = "camelCase")]
 pub struct SparkApplicationSpec {
@@ -100,7 +103,7 @@ pub struct SparkApplicationSpec {
     pub batch_scheduler: Option<String>,
     /// Settings for batchScheduler.
     pub batch_scheduler_options: Option<BatchSchedulerOptions>,
-    /// Deletes this object so many seconds after it has finished.
+    /// Deletes this object so many seconds after it has finished. Defaults to the tenant's time, if it has one.
     pub time_to_live_seconds: Option<i64>,
     /// While true, the job has no pods. Going back to false starts it afresh.
     pub suspend: Option<bool>,
@@ -116,17 +119,6 @@ pub struct SparkApplicationSpec {
     pub driver_pod_disruption_budget: Option<bool>,
     /// What only Hearth offers. An operator that does not know one of these fields declines to start the job.
     pub hearth: Option<HearthSpec>,
-}
-
-/// What only Hearth offers.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct HearthSpec {
-    /// A key of a ConfigMap in this namespace that holds the driver's pod template, in place of driver.template.
-    pub driver_template_from: Option<NameKey>,
-    /// A key of a ConfigMap in this namespace that holds the executors' pod template, in place of executor.template.
-    pub executor_template_from: Option<NameKey>,
 }
 
 /// A job's language.

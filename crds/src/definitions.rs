@@ -49,6 +49,16 @@ pub(crate) fn any_object(_: &mut SchemaGenerator) -> Schema {
 }
 
 fn trim(schema: &mut JSONSchemaProps, borrowed: &HashSet<String>) {
+    // The client's types require a few fields that Kubernetes only documents as required, and that stored objects may lack.
+    let is_lenient = |name: &String| {
+        let docs = schema.properties.as_ref().and_then(|all| all.get(name)?.description.as_deref()).unwrap_or_default();
+        name == "metadata" || name == "name" && docs.contains("backwards compatibility")
+    };
+    schema.required = schema
+        .required
+        .take()
+        .map(|names| names.into_iter().filter(|name| !is_lenient(name)).collect::<Vec<_>>())
+        .filter(|names| !names.is_empty());
     // With Kubernetes' docs for every embedded type, a CRD is too large for `kubectl apply`.
     schema.description.take_if(|text| borrowed.contains(text));
     // The API server would write defaults into users' objects, and would store their nulls.

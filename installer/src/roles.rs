@@ -45,7 +45,8 @@ fn operator() -> ClusterRole {
         rule("policy", "poddisruptionbudgets", "get create delete"),
         rule("scheduling.volcano.sh", "podgroups", "get create delete"),
         rule("scheduling.x-k8s.io", "podgroups", "get create delete"),
-        rule("", "events", "create"),
+        rule("", "pods/log", "get"),
+        rule("", "events", "list create"),
         named(rule(RBAC, "rolebindings", "get list watch"), [OPERATOR]),
     ];
     role(OPERATOR, rules)
@@ -66,6 +67,7 @@ pub fn installer() -> ClusterRole {
         ),
         rule("", "namespaces", "get list watch"),
         named(rule("", "services", "list watch"), [TENANT]),
+        named(rule("", "serviceaccounts", "get"), [OPERATOR]),
         named(rule("", "configmaps", "list watch"), [STATUS_MAP]),
         named(rule("", "configmaps", "list watch create patch delete"), [GRANTS_MAP]),
         named(rule(RBAC, "clusterroles", "bind"), [OPERATOR, DRIVER_ROLE]),

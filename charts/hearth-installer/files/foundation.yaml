@@ -38,6 +38,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[0].message
+      name: Message
+      priority: 1
+      type: string
     name: v1beta2
     schema:
       openAPIV3Schema:
@@ -45,8 +52,8 @@ spec:
         properties:
           spec:
             description: >-
-              What to run, and on which pods. Editing any field but suspend and
-              timeToLiveSeconds runs the job again.
+              What to run, and on which pods. An edit runs the job again, unless it is of
+              suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
             properties:
               arguments:
                 description: >-
@@ -583,7 +590,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                             fieldRef:
                               properties:
@@ -630,7 +636,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                           type: object
                       required:
@@ -647,8 +652,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         prefix:
                           type: string
@@ -658,8 +661,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                       type: object
                     type: array
@@ -749,7 +750,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -796,7 +796,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -812,8 +811,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -823,8 +820,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -1773,7 +1768,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -1820,7 +1814,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -1836,8 +1829,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -1847,8 +1838,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -3009,7 +2998,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                             fieldRef:
                               properties:
@@ -3056,7 +3044,6 @@ spec:
                                   type: boolean
                               required:
                               - key
-                              - name
                               type: object
                           type: object
                       required:
@@ -3073,8 +3060,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         prefix:
                           type: string
@@ -3084,8 +3069,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                       type: object
                     type: array
@@ -3175,7 +3158,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -3222,7 +3204,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -3238,8 +3219,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -3249,8 +3228,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -4186,7 +4163,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                   fieldRef:
                                     properties:
@@ -4233,7 +4209,6 @@ spec:
                                         type: boolean
                                     required:
                                     - key
-                                    - name
                                     type: object
                                 type: object
                             required:
@@ -4249,8 +4224,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               prefix:
                                 type: string
@@ -4260,8 +4233,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                             type: object
                           type: array
@@ -4888,6 +4859,27 @@ spec:
                   What only Hearth offers. An operator that does not know one of these fields
                   declines to start the job.
                 properties:
+                  deadlines:
+                    description: When to give up on a run. Editing them does not run the job again.
+                    properties:
+                      driverStartSeconds:
+                        description: Seconds from the driver's creation until it must be running. 0 means never.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      executorStartSeconds:
+                        description: >-
+                          Seconds from the driver's start until one executor must have been running. 0
+                          means never.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      runSeconds:
+                        description: Seconds from the driver's creation until it must have ended. 0 means never.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
                   driverTemplateFrom:
                     description: >-
                       A key of a ConfigMap in this namespace that holds the driver's pod template, in
@@ -4918,6 +4910,21 @@ spec:
                     - key
                     - name
                     type: object
+                  infrastructureRetries:
+                    description: >-
+                      How many runs that the cluster ended or could not start are repeated, whatever
+                      restartPolicy says and without using up its retries. Defaults to the tenant's
+                      number, or 0.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  retainDriver:
+                    description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
+                    enum:
+                    - Always
+                    - OnFailure
+                    - Never
+                    type: string
                 type: object
               image:
                 description: The image of both roles, unless a role names its own.
@@ -5119,7 +5126,9 @@ spec:
                 description: While true, the job has no pods. Going back to false starts it afresh.
                 type: boolean
               timeToLiveSeconds:
-                description: Deletes this object so many seconds after it has finished.
+                description: >-
+                  Deletes this object so many seconds after it has finished. Defaults to the
+                  tenant's time, if it has one.
                 format: int64
                 type: integer
               type:
@@ -5196,8 +5205,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         user:
                           type: string
@@ -5214,8 +5221,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         volumeID:
                           type: string
@@ -5252,8 +5257,6 @@ spec:
                           type: string
                         optional:
                           type: boolean
-                      required:
-                      - name
                       type: object
                     csi:
                       properties:
@@ -5265,8 +5268,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         readOnly:
                           type: boolean
@@ -5532,8 +5533,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                       required:
                       - driver
@@ -5625,8 +5624,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         targetPortal:
                           type: string
@@ -5752,8 +5749,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               downwardAPI:
                                 properties:
@@ -5843,8 +5838,6 @@ spec:
                                     type: string
                                   optional:
                                     type: boolean
-                                required:
-                                - name
                                 type: object
                               serviceAccountToken:
                                 properties:
@@ -5902,8 +5895,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         user:
                           type: string
@@ -5925,8 +5916,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         sslEnabled:
                           type: boolean
@@ -5984,8 +5973,6 @@ spec:
                           properties:
                             name:
                               type: string
-                          required:
-                          - name
                           type: object
                         volumeName:
                           type: string
@@ -6032,7 +6019,9 @@ spec:
                 - state
                 type: object
               conditions:
-                description: Complete, Failed and Suspended, as on a Job.
+                description: >-
+                  Complete, Failed and Suspended, as on a Job; and Waiting, with the reason,
+                  while something holds the job up.
                 items:
                   properties:
                     lastTransitionTime:
@@ -6116,20 +6105,81 @@ spec:
                       - name
                       type: object
                     type: array
+                  awaitsExecutors:
+                    description: True while this run should have executors, and none has been running yet.
+                    type: boolean
                   awaitsExposure:
                     description: True until the driver's Services and Ingresses have been created.
                     type: boolean
                   driverUid:
                     description: The UID of the one pod that may be this run's driver.
                     type: string
+                  executors:
+                    description: This run's executors in numbers, however many executorState leaves out.
+                    properties:
+                      pending:
+                        description: How many are waiting to run.
+                        format: int64
+                        type: integer
+                      requested:
+                        description: >-
+                          The highest executor id that has been seen, which is how many Spark has asked
+                          for.
+                        format: int64
+                        type: integer
+                      running:
+                        description: How many are running.
+                        format: int64
+                        type: integer
+                    type: object
                   failuresInARow:
                     description: How many runs in a row have failed, which sets the wait before the next.
+                    format: int32
+                    type: integer
+                  history:
+                    description: The last ten runs that are over, oldest first.
+                    items:
+                      description: A run that is over.
+                      properties:
+                        endTime:
+                          description: When it ended.
+                          format: date-time
+                          nullable: true
+                          type: string
+                        message:
+                          description: The start of its error message.
+                          type: string
+                        outcome:
+                          description: >-
+                            Succeeded; Interrupted, by an edit or a suspension; or the reason that it
+                            failed for, such as OutOfMemory.
+                          type: string
+                        run:
+                          description: Its number.
+                          format: int64
+                          type: integer
+                        startTime:
+                          description: When it was submitted.
+                          format: date-time
+                          nullable: true
+                          type: string
+                      type: object
+                    type: array
+                  infrastructureFailures:
+                    description: >-
+                      How many runs the cluster has ended or could not start, since the spec was last
+                      edited.
                     format: int32
                     type: integer
                   run:
                     description: The number of the latest run. It is never reset, and a run starts at most once.
                     format: int64
                     type: integer
+                  runningSince:
+                    description: When this run's driver was first seen running.
+                    format: date-time
+                    nullable: true
+                    type: string
                   specHash:
                     description: A hash of the spec of this run, by which an edit is seen.
                     type: string
@@ -6777,7 +6827,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                                 fieldRef:
                                   properties:
@@ -6824,7 +6873,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                               type: object
                           required:
@@ -6841,8 +6889,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                             prefix:
                               type: string
@@ -6852,8 +6898,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                           type: object
                         type: array
@@ -6943,7 +6987,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -6990,7 +7033,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -7006,8 +7048,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -7017,8 +7057,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -7967,7 +8005,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -8014,7 +8051,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -8030,8 +8066,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -8041,8 +8075,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -9203,7 +9235,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                                 fieldRef:
                                   properties:
@@ -9250,7 +9281,6 @@ spec:
                                       type: boolean
                                   required:
                                   - key
-                                  - name
                                   type: object
                               type: object
                           required:
@@ -9267,8 +9297,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                             prefix:
                               type: string
@@ -9278,8 +9306,6 @@ spec:
                                   type: string
                                 optional:
                                   type: boolean
-                              required:
-                              - name
                               type: object
                           type: object
                         type: array
@@ -9369,7 +9395,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -9416,7 +9441,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -9432,8 +9456,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -9443,8 +9465,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -10380,7 +10400,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                       fieldRef:
                                         properties:
@@ -10427,7 +10446,6 @@ spec:
                                             type: boolean
                                         required:
                                         - key
-                                        - name
                                         type: object
                                     type: object
                                 required:
@@ -10443,8 +10461,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   prefix:
                                     type: string
@@ -10454,8 +10470,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                 type: object
                               type: array
@@ -11082,6 +11096,27 @@ spec:
                       What only Hearth offers. An operator that does not know one of these fields
                       declines to start the job.
                     properties:
+                      deadlines:
+                        description: When to give up on a run. Editing them does not run the job again.
+                        properties:
+                          driverStartSeconds:
+                            description: Seconds from the driver's creation until it must be running. 0 means never.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          executorStartSeconds:
+                            description: >-
+                              Seconds from the driver's start until one executor must have been running. 0
+                              means never.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          runSeconds:
+                            description: Seconds from the driver's creation until it must have ended. 0 means never.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                        type: object
                       driverTemplateFrom:
                         description: >-
                           A key of a ConfigMap in this namespace that holds the driver's pod template, in
@@ -11112,6 +11147,21 @@ spec:
                         - key
                         - name
                         type: object
+                      infrastructureRetries:
+                        description: >-
+                          How many runs that the cluster ended or could not start are repeated, whatever
+                          restartPolicy says and without using up its retries. Defaults to the tenant's
+                          number, or 0.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      retainDriver:
+                        description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
+                        enum:
+                        - Always
+                        - OnFailure
+                        - Never
+                        type: string
                     type: object
                   image:
                     description: The image of both roles, unless a role names its own.
@@ -11313,7 +11363,9 @@ spec:
                     description: While true, the job has no pods. Going back to false starts it afresh.
                     type: boolean
                   timeToLiveSeconds:
-                    description: Deletes this object so many seconds after it has finished.
+                    description: >-
+                      Deletes this object so many seconds after it has finished. Defaults to the
+                      tenant's time, if it has one.
                     format: int64
                     type: integer
                   type:
@@ -11390,8 +11442,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             user:
                               type: string
@@ -11408,8 +11458,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             volumeID:
                               type: string
@@ -11446,8 +11494,6 @@ spec:
                               type: string
                             optional:
                               type: boolean
-                          required:
-                          - name
                           type: object
                         csi:
                           properties:
@@ -11459,8 +11505,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             readOnly:
                               type: boolean
@@ -11726,8 +11770,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                           required:
                           - driver
@@ -11819,8 +11861,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             targetPortal:
                               type: string
@@ -11946,8 +11986,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   downwardAPI:
                                     properties:
@@ -12037,8 +12075,6 @@ spec:
                                         type: string
                                       optional:
                                         type: boolean
-                                    required:
-                                    - name
                                     type: object
                                   serviceAccountToken:
                                     properties:
@@ -12096,8 +12132,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             user:
                               type: string
@@ -12119,8 +12153,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             sslEnabled:
                               type: boolean
@@ -12178,8 +12210,6 @@ spec:
                               properties:
                                 name:
                                   type: string
-                              required:
-                              - name
                               type: object
                             volumeName:
                               type: string
@@ -12597,8 +12627,6 @@ spec:
                                 type: array
                             type: object
                         type: object
-                    required:
-                    - metadata
                     type: object
                   template:
                     description: The pod to start from.
@@ -12790,8 +12818,15 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - events
   verbs:
+  - list
   - create
 - apiGroups:
   - rbac.authorization.k8s.io

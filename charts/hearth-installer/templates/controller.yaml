@@ -75,6 +75,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - hearth-operator
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - hearth-status
   resources:
   - configmaps

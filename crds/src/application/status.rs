@@ -1,18 +1,12 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use kube::{
-    ResourceExt,
-    core::{DynamicObject, TypeMeta},
-};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{
-    TextMap,
-    names::{is_dns_label, is_object_name},
-};
+use super::HearthStatus;
+use crate::TextMap;
 
 /// What has become of the job.
 #[skip_serializing_none]
@@ -40,7 +34,7 @@ pub struct SparkApplicationStatus {
     pub last_submission_attempt_time: Option<Time>,
     /// When the last run ended.
     pub termination_time: Option<Time>,
-    /// Complete, Failed and Suspended, as on a Job.
+    /// Complete, Failed and Suspended, as on a Job; and Waiting, with the reason, while something holds the job up.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -123,53 +117,6 @@ pub struct DriverInfo {
     pub web_ui_ingress_address: Option<String>,
 }
 
-/// Hearth's own record of the job.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-pub struct HearthStatus {
-    /// The number of the latest run. It is never reset, and a run starts at most once.
-    pub run: i64,
-    /// The UID of the one pod that may be this run's driver.
-    pub driver_uid: Option<String>,
-    /// A hash of the spec of this run, by which an edit is seen.
-    pub spec_hash: Option<String>,
-    /// How many runs in a row have failed, which sets the wait before the next.
-    pub failures_in_a_row: Option<i32>,
-    /// True until the driver's Services and Ingresses have been created.
-    pub awaits_exposure: Option<bool>,
-    /// Objects that the operator deletes when this run ends.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    #[schemars(with = "Vec<Attachment>")]
-    pub attachments: BTreeSet<Attachment>,
-}
-
-/// An object in the application's namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Attachment {
-    /// Its group and version.
-    pub api_version: String,
-    /// Its kind.
-    pub kind: String,
-    /// Its name.
-    pub name: String,
-}
-
-impl Attachment {
-    /// A reference to `object`.
-    pub fn of(object: &DynamicObject) -> Self {
-        let TypeMeta { api_version, kind } = object.types.clone().unwrap_or_default();
-        Self { api_version, kind, name: object.name_any() }
-    }
-
-    /// Whether each part is a plain name, and so can go into a URL.
-    pub fn is_addressable(&self) -> bool {
-        let mut parts = self.api_version.splitn(2, '/').chain([self.name.as_str()]);
-        parts.all(is_object_name) && is_dns_label(&self.kind.to_lowercase())
-    }
-}
-
 impl SparkApplicationStatus {
     /// The public state, which is `New` until an operator has written one.
     pub fn state(&self) -> State {
@@ -182,7 +129,31 @@ impl SparkApplicationStatus {
     }
 }
 
+/// The word as it is stored.
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl State {
+    /// Every state that an operator writes.
+    pub const ALL: [Self; 13] = [
+        Self::Submitted,
+        Self::Running,
+        Self::Completed,
+        Self::Failed,
+        Self::SubmissionFailed,
+        Self::PendingRerun,
+        Self::Invalidating,
+        Self::Succeeding,
+        Self::Failing,
+        Self::Suspending,
+        Self::Suspended,
+        Self::Resuming,
+        Self::Unknown,
+    ];
+
     /// Whether only an edit of the spec can start the job again.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Completed | Self::Failed)

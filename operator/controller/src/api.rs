@@ -10,7 +10,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", .0.message)]
+    #[error("{} (HTTP {})", .0.message, .0.code)]
     Refused(Box<Status>),
     #[error("cannot reach the API server: {0}")]
     Unreachable(Box<dyn std::error::Error + Send + Sync>),

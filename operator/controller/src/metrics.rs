@@ -1,5 +1,6 @@
 //! Prometheus metrics. Every label has few values, and a namespace's series go when it is released.
 
+use hearth_crds::application::State;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge},
@@ -17,6 +18,7 @@ pub struct Metrics {
     watch_syncs: By<Counter>,
     watch_errors: By<Counter>,
     admissions: By<Counter>,
+    transitions: By<Counter>,
     pub certificate_expiry: Gauge,
     pub is_leader: Gauge,
     tasks: Gauge,
@@ -52,10 +54,14 @@ impl Metrics {
             "When this replica's webhook certificate ends",
             this.certificate_expiry.clone(),
         );
+        all.register("app_transitions", "Times that an app has entered a state", this.transitions.clone());
         all.register("leader", "1 on the replica that runs apps", this.is_leader.clone());
         all.register("tasks", "Asynchronous tasks that are alive", this.tasks.clone());
         for result in ["applied", "rejected"] {
             this.reloads.get_or_create(&[("result", result.into())]).get();
+        }
+        for state in State::ALL {
+            this.transitions.get_or_create(&[("state", state.to_string())]).get();
         }
         for result in ["allowed", "denied"] {
             this.admissions.get_or_create(&[("result", result.into())]).get();
@@ -69,6 +75,10 @@ impl Metrics {
 
     pub fn count_admission(&self, is_allowed: bool) {
         self.admissions.get_or_create(&[("result", if is_allowed { "allowed" } else { "denied" }.into())]).inc();
+    }
+
+    pub fn count_transition(&self, state: State) {
+        self.transitions.get_or_create(&[("state", state.to_string())]).inc();
     }
 
     pub fn add_namespace(&self, name: &str) -> NamespaceMetrics {

@@ -10,7 +10,7 @@ use tokio::{
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::{
     context::Context,
@@ -53,11 +53,12 @@ pub async fn run(options: Options) -> Result<()> {
     let mut listeners = JoinSet::new();
     if settings.webhook.enabled {
         let certificates = Certificates::start(context.clone()).await?;
-        let listener = http::listen("webhooks", options.webhook_port.unwrap_or(settings.webhook.port)).await?;
+        let listener =
+            http::listen("webhooks", port("webhook.port", settings.webhook.port, options.webhook_port)).await?;
         listeners.spawn(webhook::serve(context.clone(), listener, certificates));
     }
     let stop = stop_on_signal()?;
-    let listener = http::listen("probes and metrics", options.http_port.unwrap_or(settings.http.port)).await?;
+    let listener = http::listen("probes and metrics", port("http.port", settings.http.port, options.http_port)).await?;
     listeners.spawn(http::serve(listener, context.metrics.clone()));
     tokio::select! {
         Some(ended) = listeners.join_next() => ended?,
@@ -76,6 +77,13 @@ async fn lead(context: Arc<Context>, stop: CancellationToken) -> Result<()> {
     }
     leadership.release().await;
     Ok(())
+}
+
+fn port(name: &str, setting: u16, flag: Option<u16>) -> u16 {
+    if flag.is_some_and(|flag| flag != 0 && flag != setting) {
+        warn!("the setting {name} has no effect, since the command line gives the port; change it with `helm upgrade`");
+    }
+    flag.unwrap_or(setting)
 }
 
 fn stop_on_signal() -> std::io::Result<CancellationToken> {

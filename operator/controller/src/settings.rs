@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, num::NonZero, time::Duration};
 
 use config::{Config, File, FileFormat};
 use hearth_crds::{
+    application::{Deadlines, Retain},
     names::{HAND_SETTINGS, HELM_SETTINGS},
     tenant::Listed,
 };
@@ -27,6 +28,9 @@ pub struct Settings {
     pub http: Http,
     pub webhook: Webhook,
     pub leader_election: LeaderElection,
+    pub app_defaults: AppDefaults,
+    /// Whether a failed job's exception is copied from its log into its status.
+    pub log_excerpt: bool,
     pub ui: Ui,
     pub batch_scheduler: Option<String>,
     pub policy: Policy,
@@ -62,6 +66,16 @@ pub struct LeaderElection {
     pub lease_seconds: u16,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct AppDefaults {
+    pub time_to_live_seconds: Option<u32>,
+    #[serde(deserialize_with = "hearth_plan::strictly")]
+    pub deadlines: Deadlines,
+    pub infrastructure_retries: u16,
+    pub retain_driver: Retain,
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -73,6 +87,8 @@ impl Default for Settings {
             http: Http::default(),
             webhook: Webhook::default(),
             leader_election: LeaderElection::default(),
+            app_defaults: AppDefaults::default(),
+            log_excerpt: true,
             ui: Ui::default(),
             batch_scheduler: None,
             policy: Policy::default(),

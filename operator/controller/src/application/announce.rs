@@ -1,25 +1,39 @@
 //! The Events that a change of status calls for, under the reasons that Kubeflow's operator uses.
 
-use hearth_crds::application::{SparkApplicationStatus, State};
+use hearth_crds::application::{ExecutorState, SparkApplicationStatus, State};
 
 use super::decide::DRIVER_NOT_FOUND;
 use crate::events::Notice;
+
+/// For each change of status. A large job would otherwise crowd out every other's Events.
+const EXECUTORS_ANNOUNCED: usize = 10;
 
 pub fn changes(old: &SparkApplicationStatus, new: &SparkApplicationStatus) -> Vec<Notice> {
     let driver = new.driver_info.pod_name.as_deref().unwrap_or_default();
     let error = new.error_message().unwrap_or_default();
     let mut notices = Vec::new();
 
+    if old.state() == State::New {
+        notices.push(Notice::normal("SparkApplicationAdded", "The operator has taken up the job"));
+    }
     if new.submission_attempts > old.submission_attempts {
         notices.push(match new.driver_info.pod_name {
             Some(_) => Notice::normal("SparkApplicationSubmitted", format!("Created the driver {driver}")),
             None => Notice::warning("SparkApplicationSubmissionFailed", error),
         });
     }
+    let waiting = |status: &SparkApplicationStatus| status.conditions.iter().find(|it| it.type_ == "Waiting").cloned();
+    if let Some(now) = waiting(new)
+        .filter(|now| new.state() == State::Submitted && waiting(old).is_none_or(|was| was.reason != now.reason))
+    {
+        notices.push(Notice::normal("SparkDriverPending", now.message));
+    }
+    let executors = new.executor_state.iter().filter(|(name, state)| old.executor_state.get(*name) != Some(state));
+    notices.extend(executors.take(EXECUTORS_ANNOUNCED).map(|(name, state)| of_executor(name, *state)));
     if old.termination_time.is_none() && new.termination_time.is_some() && !driver.is_empty() {
         notices.push(match error {
             "" => Notice::normal("SparkDriverCompleted", format!("The driver {driver} succeeded")),
-            DRIVER_NOT_FOUND => Notice::warning("SparkDriverNotFound", format!("The driver {driver} is gone")),
+            _ if error.starts_with(DRIVER_NOT_FOUND) => Notice::warning("SparkDriverNotFound", error),
             _ => Notice::warning("SparkDriverFailed", error),
         });
     }
@@ -37,4 +51,18 @@ pub fn changes(old: &SparkApplicationStatus, new: &SparkApplicationStatus) -> Ve
         });
     }
     notices
+}
+
+fn of_executor(name: &str, state: ExecutorState) -> Notice {
+    match state {
+        ExecutorState::Pending => {
+            Notice::normal("SparkExecutorPending", format!("The executor {name} is waiting to run"))
+        }
+        ExecutorState::Running => Notice::normal("SparkExecutorRunning", format!("The executor {name} is running")),
+        ExecutorState::Completed => {
+            Notice::normal("SparkExecutorCompleted", format!("The executor {name} has completed"))
+        }
+        ExecutorState::Failed => Notice::warning("SparkExecutorFailed", format!("The executor {name} has failed")),
+        ExecutorState::Unknown => Notice::warning("SparkExecutorUnknown", format!("The executor {name} is gone")),
+    }
 }

@@ -10,6 +10,8 @@ use kube::{
     api::{ApiResource, DynamicObject, GroupVersionKind, PostParams},
 };
 
+use tracing::warn;
+
 use super::{
     launch::{Launched, Stop, blocked, refused},
     observed::Setback,
@@ -22,7 +24,7 @@ use crate::{
 
 impl Reconcile {
     /// Opens the driver's ports. The job is running by now, so what cannot be created is only reported.
-    pub(super) async fn expose(&mut self, run: &Run) -> Result<()> {
+    pub(super) async fn expose(&mut self, run: &Run) {
         match self.try_expose(run).await {
             Ok(ui) => self.observed.ui = Some(ui),
             Err(Stop::Setback(Setback::Refused(problem))) => {
@@ -30,9 +32,11 @@ impl Reconcile {
                 self.observed.ui = Some(DriverInfo::default());
             }
             Err(Stop::Setback(blocked)) => self.observed.setback = Some(blocked),
-            Err(Stop::Retry(error)) => return Err(error),
+            Err(Stop::Retry(error)) => {
+                warn!(%error, "cannot expose the driver yet");
+                self.observed.setback = Some(Setback::Blocked(error.to_string()));
+            }
         }
-        Ok(())
     }
 
     async fn try_expose(&mut self, run: &Run) -> Launched<DriverInfo> {

@@ -9,10 +9,16 @@
 
 mod between_runs;
 mod draft;
+mod executors;
 mod running;
+#[cfg(test)]
+mod simulation;
 mod starting;
+mod sweeping;
 #[cfg(test)]
 mod tests;
+mod verdict;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -21,8 +27,9 @@ use hearth_plan::Run;
 use jiff::Timestamp;
 
 use self::draft::Draft;
-pub use self::running::DRIVER_NOT_FOUND;
-use super::{observed::Observed, pod::Pod, stored::App};
+pub use self::verdict::DRIVER_NOT_FOUND;
+use super::{observed::Observed, pod::Pod, rules::Rules, stored::App};
+use crate::settings::Settings;
 
 /// One thing to do. After it the app is decided on again, until the answer is to rest.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,17 +43,28 @@ pub enum Step {
     CreateDriver(Run),
     /// Creates the ConfigMap, the Service and whatever else the gated driver needs.
     Equip(Run, Arc<Pod>),
-    WriteStatus(Box<SparkApplicationStatus>),
+    WriteStatus(Box<SparkApplicationStatus>, Urgency),
     LiftGate(Arc<Pod>),
-    /// Creates the Services and Ingresses. Until the driver runs nobody can use them, so they may wait for a lull.
-    Expose {
-        run: Run,
-        may_wait: bool,
-    },
+    /// Creates the Services and Ingresses, which nobody can use until the driver runs.
+    Expose(Run, Urgency),
+    ReadLog(Arc<Pod>),
+    /// Reads the Events of a pod that is slow to be set up.
+    ReadWarning(Arc<Pod>),
+    /// Stops a pod, and keeps it for its logs.
+    StopPod(Arc<Pod>),
     /// Deletes what a run that is over has left.
     Release(Vec<Attachment>),
-    DeleteDriver(Arc<Pod>),
+    DeletePod(Arc<Pod>),
     DeleteApp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Urgency {
+    Now,
+    /// News of executors alone, which is gathered for a moment so that many share a write.
+    Soon,
+    /// What should not slow a burst of starts.
+    InALull,
 }
 
 /// Where an app is in its life. Several public states share a phase.
@@ -90,22 +108,26 @@ impl Phase {
     }
 }
 
-pub fn decide(app: &App, observed: &Observed, now: Timestamp) -> Step {
+pub fn decide(app: &App, observed: &Observed, settings: &Settings, now: Timestamp) -> Step {
     if app.is_deleted || app.unreadable.is_some() {
         return Step::Rest(None);
     }
-    let case = Case { app, observed, now };
+    let case = Case { app, observed, rules: app.lifecycle.rules(settings), now };
     let phase = Phase::of(&app.status);
     if let Some(step) = case.interruption(phase).or_else(|| case.stray(phase)).or_else(|| case.leftovers(phase)) {
         return step;
     }
-    match phase {
+    let step = match phase {
         Phase::Starting => case.starting(),
         Phase::Running => case.running(),
         Phase::Ended(ending) => case.ended(ending),
         Phase::Clearing(next) => case.clearing(next),
         Phase::Suspended => case.suspended(),
         Phase::Finished => case.finished(),
+    };
+    match (phase, step) {
+        (Phase::Ended(_) | Phase::Finished, Step::Rest(wake)) => case.sweep(wake),
+        (_, step) => step,
     }
 }
 
@@ -114,6 +136,7 @@ pub fn decide(app: &App, observed: &Observed, now: Timestamp) -> Step {
 struct Case<'a> {
     app: &'a App,
     observed: &'a Observed,
+    rules: Rules,
     now: Timestamp,
 }
 
@@ -133,42 +156,33 @@ impl<'a> Case<'a> {
     /// An edit or a suspension, which cuts across every phase.
     fn interruption(self, phase: Phase) -> Option<Step> {
         let is_resting = matches!(phase, Phase::Suspended | Phase::Clearing(State::Suspended));
+        let interrupted =
+            || if phase == Phase::Running { self.draft().remember("Interrupted", None) } else { self.draft() };
         // A status with no hash was written by another operator, and is taken as it is.
         let recorded_hash = self.app.status.hearth.as_ref().and_then(|own| own.spec_hash.as_ref());
         if recorded_hash.is_some_and(|hash| *hash != self.app.spec_hash) {
-            let draft = self.draft().forget_attempts();
+            let draft = interrupted().forget_attempts();
             return Some(
                 if is_resting || phase == Phase::Starting { draft } else { draft.enter(State::Invalidating) }.write(),
             );
         }
         // A driver that has ended is judged first, or resuming would repeat a job that is done.
-        let has_outcome =
-            phase == Phase::Running && self.recorded_driver().is_some_and(|pod| running::outcome(pod).is_some());
+        let has_outcome = phase == Phase::Running
+            && self
+                .recorded_driver()
+                .map(AsRef::as_ref)
+                .or(self.departed_driver())
+                .is_some_and(|pod| pod.exit.is_some() || pod.has_ended());
         let suspends = self.app.lifecycle.suspend && !is_resting && phase != Phase::Finished && !has_outcome;
-        suspends.then(|| self.draft().enter(State::Suspending).write())
+        suspends.then(|| interrupted().enter(State::Suspending).write())
     }
 
     /// Removes a gated driver that will never be recorded, such as one built from a spec that has since been edited.
     fn stray(self, phase: Phase) -> Option<Step> {
         let may_start = matches!(phase, Phase::Starting | Phase::Ended(Ending::NeverStarted));
         let is_wanted = |pod: &Pod| self.is_recorded(pod) || may_start && self.is_candidate(pod);
-        let stray = self.drivers().find(|pod| pod.is_gated && !pod.is_deleted && !is_wanted(pod))?;
-        Some(self.once_confirmed(&stray.name, || Step::DeleteDriver(stray.clone())))
-    }
-
-    /// A finished app keeps its driver, for the log. Its Services go, since each adds variables to every new pod.
-    fn leftovers(self, phase: Phase) -> Option<Step> {
-        let attachments = &self.app.status.hearth.as_ref()?.attachments;
-        if attachments.is_empty()
-            || matches!(phase, Phase::Starting | Phase::Running | Phase::Ended(Ending::NeverStarted))
-        {
-            return None;
-        }
-        Some(if self.observed.is_released {
-            self.draft().write()
-        } else {
-            Step::Release(attachments.iter().cloned().collect())
-        })
+        let stray = self.drivers().find(|pod| pod.is_gated && !pod.is_deleted() && !is_wanted(pod))?;
+        Some(self.once_confirmed(&stray.name, || Step::DeletePod(stray.clone())))
     }
 
     fn once_confirmed(self, pod: &str, step: impl FnOnce() -> Step) -> Step {
@@ -184,13 +198,17 @@ impl<'a> Case<'a> {
         self.drivers().find(|pod| self.is_recorded(pod))
     }
 
-    /// Whether the status names `pod` as this run's driver: by UID, or by name if another operator wrote it.
+    fn departed_driver(self) -> Option<&'a Pod> {
+        self.observed.departed.iter().map(AsRef::as_ref).rfind(|pod| pod.is_driver && self.is_recorded(pod))
+    }
+
+    /// Whether the status names `pod` as this run's driver: by UID, or by name and id if it has none.
     fn is_recorded(self, pod: &Pod) -> bool {
         let status = &self.app.status;
         match status.hearth.as_ref().and_then(|own| own.driver_uid.as_ref()) {
             Some(uid) => *uid == pod.uid,
             None => {
-                pod.run.is_none()
+                !pod.is_gated
                     && status.driver_info.pod_name.as_ref() == Some(&pod.name)
                     && pod.submission_id == status.submission_id
             }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use hearth_crds::application::Attachment;
-use hearth_plan::{Plan, Run, render, resolve};
+use hearth_plan::{Plan, Run, expose, render, resolve};
 use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{Resource, ResourceExt, api::PostParams, core::PartialObjectMeta, core::Request};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    observed::Setback,
-    pod::{Pod, RawPod},
+    observed::{Prepared, Setback},
+    pod::Pod,
+    raw_pod::RawPod,
     reconcile::Reconcile,
 };
 use crate::{
@@ -29,14 +30,13 @@ pub(super) type Launched<T> = std::result::Result<T, Stop>;
 
 impl Reconcile {
     pub(super) async fn create_driver(&mut self, run: &Run) -> Result<()> {
-        self.context.lull.interrupt();
         let result = self.try_create_driver(run).await;
         self.note(result)
     }
 
     pub(super) async fn equip(&mut self, run: &Run, driver: &Pod) -> Result<()> {
         let result = self.try_equip(run, driver).await;
-        self.observed.is_equipped = result.is_ok();
+
         self.note(result)
     }
 
@@ -74,6 +74,7 @@ impl Reconcile {
         }
         match self.create::<RawPod, _>(&rendered.driver).await {
             Ok(pod) => {
+                self.context.lull.interrupt();
                 self.wrote(pod);
                 for warning in &plan.warnings {
                     self.announce(Notice::warning("SparkApplicationSpecWarning", warning.to_string()));
@@ -91,7 +92,7 @@ impl Reconcile {
         if pod.is_driver && pod.owner.as_ref() == Some(&self.app.uid) {
             self.observed.update(name, Some(pod));
             Ok(())
-        } else if pod.is_deleted || pod.owner.is_some() && pod.app == self.app.name {
+        } else if pod.is_deleted() || pod.owner.is_some() && pod.app == self.app.name {
             Err(blocked(format!("waiting for the pod {name}, of an earlier app of this name, to be deleted")))
         } else {
             Err(refused(&format!("the pod {name} exists and is not this app's; delete it, or set spec.driver.podName")))
@@ -103,7 +104,8 @@ impl Reconcile {
         let rendered = render(&plan, run);
         // They exist, since the driver does, but a crash may have kept them out of the status.
         self.observed.attachments.extend(rendered.attachments.iter().map(Attachment::of));
-        self.observed.needs_exposure = plan.has_exposure();
+        // These are listed before they exist, so that no crash can leave one unlisted.
+        self.observed.attachments.extend(expose(&plan, run).objects.iter().map(Attachment::of));
         tokio::try_join!(self.give(driver, rendered.config_map), self.give(driver, rendered.service))?;
         if let Some(policy) = rendered.network_policy {
             self.give(driver, policy).await?;
@@ -111,6 +113,8 @@ impl Reconcile {
         for claim in rendered.claims {
             self.give(driver, claim).await?;
         }
+        self.observed.prepared =
+            Some(Prepared { has_exposure: plan.has_exposure(), has_executors: plan.initial_executors > 0 });
         Ok(())
     }
 
@@ -164,6 +168,7 @@ impl From<api::Error> for Stop {
         let says = |words: &str| status.message.contains(words);
         match status.code {
             403 if says("exceeded quota") || says("status unknown for quota") => blocked(status.message.clone()),
+            500 if says("webhook") => blocked(status.message.clone()),
             // The grant has gone, or the namespace is going. The app is the next tenant's to run, if anyone's.
             403 if says("User \"") && says("cannot ") || says("is being terminated") => Self::Retry(error),
             400 | 403 | 413 | 422 => refused(&status.message),

@@ -14,10 +14,11 @@ use serde_json::{Map, Value, json};
 use tracing::info;
 
 use super::{
-    announce,
-    decide::{Step, decide},
+    decide::{Step, Urgency, decide},
+    listener::Listener,
     observed::Observed,
-    pod::{Pod, RawPod},
+    pod::Pod,
+    raw_pod::{RawPod, STOP_NOW},
     store::{Versions, version},
     stored::{App, RawApp},
 };
@@ -42,8 +43,8 @@ pub struct Reconcile {
 
 pub struct Reconciled {
     pub written: Versions,
-    /// Set if the app rests for a reason that the store does not show.
-    pub held_until: Option<Timestamp>,
+    /// The time is set if the app rests for a reason that the store does not show.
+    pub outcome: Result<Option<Timestamp>>,
 }
 
 impl Reconcile {
@@ -51,30 +52,34 @@ impl Reconcile {
         Self { context, namespace, app, observed, plan: None, written: Versions::default() }
     }
 
-    pub async fn run(mut self) -> Result<Reconciled> {
-        let mut held_until = None;
+    /// With `has_waited`, even what could wait for a lull is done now.
+    pub async fn run(mut self, has_waited: bool) -> Reconciled {
+        let outcome = self.take_steps(has_waited).await;
+        Reconciled { written: self.written, outcome }
+    }
+
+    async fn take_steps(&mut self, has_waited: bool) -> Result<Option<Timestamp>> {
+        let settings = self.context.settings();
         for _ in 0..MOST_STEPS {
-            match decide(&self.app, &self.observed, Timestamp::now()) {
-                Step::Rest(until) => {
-                    held_until = until.filter(|_| self.observed.setback.is_some() || self.observed.is_confirmed);
-                    break;
-                }
+            let may_wait = !has_waited && !self.context.lull.is_now() && !self.observed.goes_beyond_cache();
+            match decide(&self.app, &self.observed, &settings, Timestamp::now()) {
+                Step::Rest(until) => return Ok(until.filter(|_| self.observed.goes_beyond_cache())),
+                Step::Expose(_, Urgency::InALull) | Step::WriteStatus(_, Urgency::InALull) if may_wait => break,
                 Step::Confirm { pod } => self.confirm(&pod).await?,
                 Step::CreateDriver(run) => self.create_driver(&run).await?,
                 Step::Equip(run, driver) => self.equip(&run, &driver).await?,
-                Step::WriteStatus(status) => self.write_status(&status).await?,
+                Step::WriteStatus(status, _) => self.write_status(&status).await?,
                 Step::LiftGate(driver) => self.lift_gate(&driver).await?,
-                Step::Expose { may_wait: true, .. } if !self.context.lull.is_now() => break,
-                Step::Expose { run, .. } => self.expose(&run).await?,
+                Step::Expose(run, _) => self.expose(&run).await,
+                Step::ReadLog(driver) => self.read_log(&driver).await,
+                Step::ReadWarning(pod) => self.read_warning(&pod).await,
                 Step::Release(attachments) => self.release(&attachments).await?,
-                Step::DeleteDriver(driver) => self.delete_driver(&driver).await?,
-                Step::DeleteApp => {
-                    self.delete_app().await?;
-                    break;
-                }
+                Step::StopPod(pod) => self.patch_pod(&pod, json!({"activeDeadlineSeconds": STOP_NOW})).await?,
+                Step::DeletePod(pod) => self.delete_pod(&pod).await?,
+                Step::DeleteApp => return self.delete_app().await.map(|()| None),
             }
         }
-        Ok(Reconciled { written: self.written, held_until })
+        Ok(None)
     }
 
     pub(super) fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
@@ -115,35 +120,38 @@ impl Reconcile {
         let stored = call(self.api::<RawApp>().patch_status(&self.app.name, &PatchParams::default(), &patch)).await?;
 
         if status.state() != self.app.status.state() {
-            info!(state = ?status.state(), error = status.error_message(), "changed state");
+            info!(state = %status.state(), error = status.error_message(), "changed state");
         }
-        announce::changes(&self.app.status, status).into_iter().for_each(|notice| self.announce(notice));
-        if status.submission_id != self.app.status.submission_id {
-            self.observed.keep_only_pods();
+        let listeners: [&dyn Listener; 2] = [&self.context.events, &*self.context.metrics];
+        for listener in listeners {
+            listener.changed(&self.app.reference(&self.namespace), &self.app.status, status);
         }
-        self.observed.is_released = false;
-        self.observed.attachments.clear();
+        self.observed.note_written(&self.app.status, status);
         self.app = Arc::new(stored.into());
         self.written.app = Some(version(&self.app.resource_version));
         Ok(())
     }
 
-    /// A UID cannot change, so with the UID in it the patch fails on any other pod. Others' gates stay.
+    /// Others' gates stay.
     async fn lift_gate(&mut self, driver: &Pod) -> Result<()> {
-        let gates = json!([{"name": START_GATE, "$patch": "delete"}]);
-        let patch = Patch::Strategic(json!({"metadata": {"uid": driver.uid}, "spec": {"schedulingGates": gates}}));
-        let pod = call(self.api::<RawPod>().patch(&driver.name, &PatchParams::default(), &patch)).await?;
-        self.wrote(pod);
+        self.patch_pod(driver, json!({"schedulingGates": [{"name": START_GATE, "$patch": "delete"}]})).await
+    }
+
+    /// A UID cannot change, so with the UID in it the patch fails on any other pod of that name.
+    async fn patch_pod(&mut self, pod: &Pod, spec: Value) -> Result<()> {
+        let patch = Patch::Strategic(Value::from_iter([("metadata", json!({"uid": pod.uid})), ("spec", spec)]));
+        let patched = call(self.api::<RawPod>().patch(&pod.name, &PatchParams::default(), &patch)).await?;
+        self.wrote(patched);
         Ok(())
     }
 
-    async fn delete_driver(&mut self, driver: &Pod) -> Result<()> {
+    async fn delete_pod(&mut self, pod: &Pod) -> Result<()> {
         // A gated pod is a stray only as it was seen: another leader may have let it run since.
-        let only_if = only_if(&driver.uid, driver.is_gated.then_some(&driver.resource_version));
-        let answer = call_if_present(self.api::<RawPod>().delete(&driver.name, &only_if)).await?;
+        let only_if = only_if(&pod.uid, pod.is_gated.then_some(&pod.resource_version));
+        let answer = call_if_present(self.api::<RawPod>().delete(&pod.name, &only_if)).await?;
         match answer.and_then(|pod_or_status| pod_or_status.either(Some, |_| None)) {
-            Some(pod) => self.wrote(pod),
-            None => self.observed.update(&driver.name, None),
+            Some(going) => self.wrote(going),
+            None => self.observed.update(&pod.name, None),
         }
         Ok(())
     }

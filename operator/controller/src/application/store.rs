@@ -7,6 +7,8 @@ use ahash::AHashMap;
 use super::{observed::Observed, pod::Pod, stored::App};
 use crate::watch::Change;
 
+const DEPARTED_KEPT: usize = 50;
+
 #[derive(Default)]
 pub struct Store {
     apps: AHashMap<Arc<str>, Arc<App>>,
@@ -14,6 +16,8 @@ pub struct Store {
     pods: AHashMap<Arc<str>, Vec<Arc<Pod>>>,
     /// The app that each pod is filed under, since a label can be edited.
     filed_under: AHashMap<String, Arc<str>>,
+    /// By the name of their app, oldest first.
+    departed: AHashMap<Arc<str>, Vec<Arc<Pod>>>,
     /// Each is `None` until its watch has listed, and again while that watch is broken.
     seen: Versions,
 }
@@ -44,7 +48,11 @@ impl Store {
     }
 
     pub fn get(&self, name: &str) -> Option<(Arc<App>, Observed)> {
-        let observed = Observed { pods: self.pods.get(name).cloned().unwrap_or_default(), ..Default::default() };
+        let observed = Observed {
+            pods: self.pods.get(name).cloned().unwrap_or_default(),
+            departed: self.departed.get(name).cloned().unwrap_or_default(),
+            ..Default::default()
+        };
         Some((self.apps.get(name)?.clone(), observed))
     }
 
@@ -56,6 +64,7 @@ impl Store {
                 self.seen.app = apps.iter().map(|app| version(&app.resource_version)).max().or(Some(0));
                 let before = self.names();
                 self.apps = apps.into_iter().map(|app| (app.name.clone(), Arc::new(app))).collect();
+                self.departed.retain(|name, _| self.apps.contains_key(name));
                 return [before, self.names()].concat();
             }
             Some(Change::Applied(app)) => {
@@ -67,6 +76,7 @@ impl Store {
             Some(Change::Deleted(app)) => {
                 self.seen.app = Some(version(&app.resource_version));
                 self.apps.remove(&app.name);
+                self.departed.remove(&app.name);
                 return vec![app.name];
             }
         }
@@ -92,7 +102,14 @@ impl Store {
             }
             Some(Change::Deleted(pod)) => {
                 self.seen.pod = Some(version(&pod.resource_version));
-                self.unfile(&pod.name).into_iter().collect()
+                let app = self.unfile(&pod.name);
+                // Spark deletes a failed executor at once, often before the status has been written.
+                if (pod.is_driver || pod.has_crashed()) && self.apps.contains_key(&pod.app) {
+                    let departed = self.departed.entry(pod.app.clone()).or_default();
+                    departed.push(Arc::new(pod));
+                    departed.drain(..departed.len().saturating_sub(DEPARTED_KEPT));
+                }
+                app.into_iter().collect()
             }
         }
     }

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use hearth_crds::{
     TextMap,
-    application::{RestartPolicy, SparkApplication, SparkApplicationStatus},
+    application::{SparkApplication, SparkApplicationStatus},
 };
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Resource, core::ObjectMeta};
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
+
+use super::rules::Lifecycle;
 
 /// An app as it comes from the API server. Nothing that an author wrote is decoded yet, so no app can fail a list.
 #[derive(Resource, Clone, Debug, Deserialize)]
@@ -35,15 +37,6 @@ pub struct App {
     pub status: SparkApplicationStatus,
     /// Why the status could not be read. Such an app is left alone, since it may have run.
     pub unreadable: Option<String>,
-}
-
-/// The fields of the spec that matter after a run has started.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Lifecycle {
-    pub restart_policy: RestartPolicy,
-    pub suspend: bool,
-    pub time_to_live_seconds: Option<i64>,
 }
 
 impl From<RawApp> for App {

@@ -4,6 +4,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use ahash::AHashMap;
 use futures::StreamExt;
+use tokio::time::Instant;
 use tokio_util::time::{DelayQueue, delay_queue::Key};
 
 use super::store::Versions;
@@ -12,6 +13,10 @@ use crate::api::back_off;
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// How long a watch may take to show a write before the app is looked at anyway.
 const WATCH_PATIENCE: Duration = Duration::from_secs(5);
+/// How long news of executors is gathered before it is written.
+const GATHERING: Duration = Duration::from_millis(500);
+/// How long the last lane waits for a lull. A steady stream of starts has none.
+const LULL_PATIENCE: Duration = Duration::from_mins(1);
 /// A timer cannot be set years ahead. One that fires early only has the app decided on again.
 const LONGEST_SLEEP: Duration = Duration::from_hours(24);
 
@@ -28,7 +33,7 @@ pub enum Lane {
 pub struct Worklist {
     /// An app at rest with no timer has no entry.
     entries: AHashMap<Arc<str>, Entry>,
-    lanes: [VecDeque<Arc<str>>; 3],
+    lanes: [VecDeque<(Arc<str>, Instant)>; 3],
     timers: DelayQueue<Arc<str>>,
 }
 
@@ -43,41 +48,58 @@ struct Entry {
 enum Stage {
     #[default]
     Resting,
+    /// Its executors have changed, and it is looked at when its timer fires.
+    Gathering,
     Queued(Lane),
-    Running,
+    Running {
+        has_changed: bool,
+    },
     /// The watches have yet to show what the last reconcile wrote, so acting on them would repeat it.
     CatchingUp(Versions),
 }
 
 impl Worklist {
-    /// Whether a change to this app is worth a look now.
-    pub fn is_open(&self, name: &str, has_seen: impl Fn(Versions) -> bool) -> bool {
-        match self.entries.get(name).map(|entry| entry.stage) {
-            Some(Stage::Running | Stage::Queued(Lane::Update)) => false,
-            Some(Stage::CatchingUp(written)) => has_seen(written),
-            Some(Stage::Resting | Stage::Queued(_)) | None => true,
+    /// Notes a change to an app, and says whether it is worth a look now.
+    pub fn touch(&mut self, name: &str, has_seen: impl Fn(Versions) -> bool) -> bool {
+        match self.entries.get_mut(name).map(|entry| &mut entry.stage) {
+            Some(Stage::Running { has_changed }) => {
+                *has_changed = true;
+                false
+            }
+            Some(Stage::Queued(Lane::Update)) => false,
+            Some(Stage::CatchingUp(written)) => has_seen(*written),
+            Some(Stage::Resting | Stage::Gathering | Stage::Queued(_)) | None => true,
+        }
+    }
+
+    pub fn is_gathering(&self, name: &str) -> bool {
+        matches!(self.stage(name), Stage::Gathering)
+    }
+
+    pub fn gather(&mut self, name: &Arc<str>) {
+        if !self.is_gathering(name) {
+            self.set(name, Stage::Gathering, Some(GATHERING));
         }
     }
 
     pub fn queue(&mut self, name: &Arc<str>, lane: Lane) {
-        if !matches!(self.entries.get(name), Some(Entry { stage: Stage::Queued(old), .. }) if *old == lane) {
+        if !matches!(self.stage(name), Stage::Queued(old) if old == lane) {
             self.set(name, Stage::Queued(lane), None);
-            self.lanes[lane as usize].push_back(name.clone());
+            self.lanes[lane as usize].push_back((name.clone(), Instant::now()));
         }
     }
 
-    pub fn has(&self, lane: Lane) -> bool {
-        !self.lanes[lane as usize].is_empty()
+    /// When the last lane has waited long enough, if anything is in it.
+    pub fn patience_ends(&self) -> Option<Instant> {
+        self.lanes[Lane::Later as usize].front().map(|(_, since)| *since + LULL_PATIENCE)
     }
 
     /// Takes the first app of a lane.
     pub fn take(&mut self, lane: Lane) -> Option<Arc<str>> {
         // An app that has left a lane is not searched for in it, but skipped here.
-        while let Some(name) = self.lanes[lane as usize].pop_front() {
-            if let Some(entry) =
-                self.entries.get_mut(&name).filter(|it| matches!(it.stage, Stage::Queued(at) if at == lane))
-            {
-                entry.stage = Stage::Running;
+        while let Some((name, _)) = self.lanes[lane as usize].pop_front() {
+            if matches!(self.stage(&name), Stage::Queued(at) if at == lane) {
+                self.set(&name, Stage::Running { has_changed: false }, None);
                 return Some(name);
             }
         }
@@ -91,21 +113,18 @@ impl Worklist {
         }
     }
 
-    /// Notes the end of a reconcile that wrote these versions.
-    pub fn catch_up(&mut self, name: &Arc<str>, written: Versions) {
-        self.set(name, Stage::CatchingUp(written), Some(WATCH_PATIENCE)).failures = 0;
+    /// Notes the end of a reconcile, and says whether to look at the app again before it changes or `hold` is over.
+    pub fn finish(&mut self, name: &Arc<str>, written: Versions, hold: Option<Duration>) -> bool {
+        let hold = hold.filter(|_| matches!(self.stage(name), Stage::Running { has_changed: false }));
+        self.set(name, Stage::CatchingUp(written), hold.or(Some(WATCH_PATIENCE))).failures = 0;
+        hold.is_none()
     }
 
-    /// Leaves an app alone until `wait` is over or it changes.
-    pub fn pause(&mut self, name: &Arc<str>, wait: Duration) {
-        self.set(name, Stage::Resting, Some(wait));
-    }
-
-    pub fn retry(&mut self, name: &Arc<str>) {
-        let failures = &mut self.entries.entry(name.clone()).or_default().failures;
-        let wait = back_off(*failures, LONGEST_RETRY);
-        *failures = failures.saturating_add(1);
-        self.pause(name, wait);
+    /// Notes a reconcile that failed, after these writes of which the watches have shown `is_seen`.
+    pub fn retry(&mut self, name: &Arc<str>, written: Versions, is_seen: bool) {
+        let failures = self.entries.get(name).map_or(0, |entry| entry.failures);
+        let wait = back_off(failures, LONGEST_RETRY).max(if is_seen { Duration::ZERO } else { WATCH_PATIENCE });
+        self.set(name, Stage::CatchingUp(written), Some(wait)).failures = failures.saturating_add(1);
     }
 
     /// The next app whose time has come, or `None` if no timer is set.
@@ -115,6 +134,10 @@ impl Worklist {
             (entry.stage, entry.timer) = (Stage::Resting, None);
         }
         Some(name)
+    }
+
+    fn stage(&self, name: &str) -> Stage {
+        self.entries.get(name).map(|entry| entry.stage).unwrap_or_default()
     }
 
     fn set(&mut self, name: &Arc<str>, stage: Stage, wake_in: Option<Duration>) -> &mut Entry {

@@ -69,7 +69,10 @@ impl Certificates {
             let due = self.issued + lifetime.min(self.context.settings().webhook.certificate_lifetime()) / 3;
             tokio::select! {
                 Ok(()) = settings.changed() => {}
-                Some(Ok(secret)) = self.versions.next() => self.follow(secret).await,
+                Some(version) = self.versions.next() => match version {
+                    Ok(secret) => self.follow(secret).await,
+                    Err(error) => warn!(%error, "cannot watch the Secret {SECRET}"),
+                },
                 () = sleep_until(self.switch_at.unwrap_or(due).min(due)) => {
                     lifetime = self.context.settings().webhook.certificate_lifetime();
                     let Pair { certificate, key } = issue(&self.context, &self.authority)?;

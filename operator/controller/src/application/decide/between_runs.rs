@@ -1,12 +1,13 @@
 //! From the end of one run to the start of the next, or to the end of the app.
 
-use hearth_crds::application::{ExecutorState, Restart, SparkApplicationStatus, State};
+use hearth_crds::application::{ExecutorCounts, ExecutorState, Restart, SparkApplicationStatus, State};
 use hearth_plan::defaults::RETRY_INTERVAL_SECONDS;
 
 use super::{
     Case, Ending, Step,
     draft::{Draft, increment},
     later,
+    verdict::{Cause, Failure, SILENT_NODE_SECONDS},
 };
 
 /// The wait between runs grows to this, unless the policy's own interval is longer.
@@ -18,7 +19,22 @@ const CLEARING_RETRY_SECONDS: i64 = 10;
 
 impl Case<'_> {
     /// Records the end of a run.
-    pub(super) fn end(self, mut draft: Draft<'_>, ending: Ending, error: Option<&str>) -> Step {
+    pub(super) fn end(self, draft: Draft<'_>, outcome: Result<(), Failure>) -> Step {
+        let (ending, name, error) = match outcome {
+            Ok(()) => (Ending::Succeeded, "Succeeded".into(), None),
+            Err(Failure { cause: cause @ Cause::SubmissionFailed, message }) => {
+                (Ending::NeverStarted, cause.name(), Some(message))
+            }
+            Err(Failure { cause, message }) => (Ending::Failed, cause.name(), Some(message)),
+        };
+        let error = error.as_deref();
+        let mut draft = draft.remember(&name, error);
+        if Cause::is_infrastructure(&name) {
+            increment(&mut draft.own().infrastructure_failures);
+        }
+        let own = draft.own();
+        own.executors = own.executors.map(|counts| ExecutorCounts { pending: 0, running: 0, ..counts });
+        (own.awaits_executors, own.awaits_exposure) = (None, None);
         let unfinished = draft
             .status
             .executor_state
@@ -28,7 +44,7 @@ impl Case<'_> {
             *state = if ending == Ending::Succeeded { ExecutorState::Completed } else { ExecutorState::Failed }
         });
 
-        let started = draft.status.last_submission_attempt_time.as_ref();
+        let started = draft.own().running_since.clone();
         if ending == Ending::Succeeded || started.is_some_and(|time| later(time.0, HEALTHY_SECONDS) <= self.now) {
             draft.own().failures_in_a_row = None;
         }
@@ -61,7 +77,10 @@ impl Case<'_> {
         let wait = interval.saturating_mul(failures.into()).min(LONGEST_WAIT_SECONDS.max(interval));
         let since = status.termination_time.as_ref().or(status.last_submission_attempt_time.as_ref());
         match since.map(|time| later(time.0, wait)) {
-            Some(due) if self.now < due => self.draft().write_or(Step::Rest(Some(due))),
+            Some(due) if self.now < due => self
+                .draft()
+                .waiting("BackOff", &format!("the next run starts at {due}"))
+                .write_or(Step::Rest(Some(due))),
             _ if ending == Ending::NeverStarted => self.starting(),
             _ => self.draft().enter(State::PendingRerun).write(),
         }
@@ -71,6 +90,14 @@ impl Case<'_> {
         let policy = &self.app.lifecycle.restart_policy;
         let executions = status.execution_attempts.unwrap_or(0);
         let failed_submissions = status.submission_attempts.unwrap_or(0).saturating_sub(executions);
+        let own = status.hearth.as_ref();
+        let of_infrastructure = own.and_then(|own| own.infrastructure_failures).unwrap_or(0);
+        let was_infrastructure =
+            own.and_then(|own| own.history.last()).is_some_and(|run| Cause::is_infrastructure(&run.outcome));
+        if was_infrastructure && of_infrastructure <= self.rules.infrastructure_retries {
+            return true;
+        }
+        let executions = executions.saturating_sub(of_infrastructure.min(self.rules.infrastructure_retries));
         match (policy.when.unwrap_or_default(), ending) {
             (Restart::Always, _) => true,
             (Restart::Never, _) | (Restart::OnFailure, Ending::Succeeded) => false,
@@ -85,8 +112,15 @@ impl Case<'_> {
     pub(super) fn clearing(self, next: State) -> Step {
         let cleared = || self.draft().forget_run().enter(next).write();
         match (self.recorded_driver(), &self.app.status.driver_info.pod_name) {
-            (Some(driver), _) if driver.is_deleted => Step::Rest(Some(self.after(CLEARING_RETRY_SECONDS))),
-            (Some(driver), _) => Step::DeleteDriver(driver.clone()),
+            (Some(driver), _) if driver.deleted_by.is_some_and(|time| later(time, SILENT_NODE_SECONDS) <= self.now) => {
+                let message = format!(
+                    "the last driver, {}, may still be running on a silent node; once that node is off, delete the Node or force the pod's deletion",
+                    driver.name
+                );
+                self.draft().waiting("DriverNotGone", &message).write_or(Step::Rest(None))
+            }
+            (Some(driver), _) if driver.is_deleted() => Step::Rest(Some(self.after(CLEARING_RETRY_SECONDS))),
+            (Some(driver), _) => Step::DeletePod(driver.clone()),
             (None, Some(name)) => self.once_confirmed(name, cleared),
             (None, None) => cleared(),
         }
@@ -98,7 +132,7 @@ impl Case<'_> {
 
     pub(super) fn finished(self) -> Step {
         let status = &self.app.status;
-        let life = status.termination_time.as_ref().zip(self.app.lifecycle.time_to_live_seconds);
+        let life = status.termination_time.as_ref().zip(self.rules.time_to_live_seconds);
         match life.map(|(time, seconds)| later(time.0, seconds)) {
             Some(expiry) if expiry <= self.now => Step::DeleteApp,
             expiry => self.draft().enter_because(status.state(), status.error_message()).write_or(Step::Rest(expiry)),

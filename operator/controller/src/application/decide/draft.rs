@@ -1,16 +1,16 @@
 //! The next status of an app.
 
-use hearth_crds::application::{ApplicationState, DriverInfo, HearthStatus, SparkApplicationStatus, State};
+use hearth_crds::application::{ApplicationState, DriverInfo, HearthStatus, PastRun, SparkApplicationStatus, State};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
-use super::Step;
-use crate::application::stored::App;
+use super::{Step, Urgency};
+use crate::application::{pod::Remark, stored::App};
 
-/// The condition that is false, with the reason, while a driver cannot be created.
-const DRIVER_CREATED: &str = "DriverCreated";
+const RUNS_REMEMBERED: usize = 10;
+const LONGEST_PAST_MESSAGE: usize = 200;
 /// A message quotes what the author wrote, and that must not make the status too large to store.
-const LONGEST_MESSAGE: usize = 2048;
+const LONGEST_MESSAGE: usize = 4096;
 
 pub struct Draft<'a> {
     app: &'a App,
@@ -36,23 +36,72 @@ impl<'a> Draft<'a> {
         self.enter_because(state, None)
     }
 
-    pub fn enter_because(mut self, state: State, error: Option<&str>) -> Self {
+    pub fn enter_because(self, state: State, error: Option<&str>) -> Self {
+        self.set_state(state, error, None)
+    }
+
+    pub fn enter_waiting(self, state: State, why: Option<&Remark>) -> Self {
+        self.set_state(state, None, why)
+    }
+
+    /// Says why the app is held up in the state that it is in.
+    pub fn waiting(self, reason: &str, message: &str) -> Self {
+        // Any other word for a new app would end Airflow's wait for its pod.
+        let state = Some(self.status.state()).filter(|state| *state != State::New).unwrap_or(State::Submitted);
+        let error = self.app.status.error_message();
+        self.set_state(state, error, Some(&Remark::new(reason, message)))
+    }
+
+    /// At most one of the conditions holds at a time, and it comes first, where the printer columns look.
+    fn set_state(mut self, state: State, error: Option<&str>, why: Option<&Remark>) -> Self {
         self.status.application_state = Some(ApplicationState { state, error_message: error.map(bounded) });
-        self.set_condition("Complete", (state == State::Completed).then_some(("True", "DriverSucceeded", "")));
-        let reason = if self.status.driver_info.pod_name.is_some() { "DriverFailed" } else { "SubmissionFailed" };
-        self.set_condition("Failed", (state == State::Failed).then_some(("True", reason, error.unwrap_or_default())));
-        self.set_condition("Suspended", (state == State::Suspended).then_some(("True", "Suspended", "")));
-        self.set_condition(DRIVER_CREATED, None);
+        let cause = self.own().history.last().map_or("Error".into(), |run| run.outcome.clone());
+        let first_line = error.and_then(|error| error.lines().next()).unwrap_or_default();
+        self.set_condition("Complete", (state == State::Completed).then_some(("Succeeded", "")));
+        self.set_condition("Failed", (state == State::Failed).then_some((&cause, first_line)));
+        self.set_condition("Suspended", (state == State::Suspended).then_some(("Suspended", "")));
+        self.set_condition("Waiting", why.map(|why| (&*why.reason, &*why.message)));
         self
     }
 
-    /// Says why there is no driver yet. A new app says SUBMITTED, since any other word ends Airflow's wait for a pod.
-    pub fn blocked(mut self, message: &str) -> Self {
-        if self.status.state() == State::New {
-            self = self.enter(State::Submitted);
-        }
-        self.set_condition(DRIVER_CREATED, Some(("False", "Blocked", message)));
+    pub fn note_running(&mut self) {
+        let now = self.now.clone();
+        self.own().running_since.get_or_insert(now);
+    }
+
+    /// Adds the latest run to the history.
+    pub fn remember(mut self, outcome: &str, message: Option<&str>) -> Self {
+        let past = PastRun {
+            run: self.own().run,
+            start_time: self.status.last_submission_attempt_time.clone(),
+            end_time: Some(self.now.clone()),
+            outcome: outcome.into(),
+            message: message.map(|message| message[..message.floor_char_boundary(LONGEST_PAST_MESSAGE)].into()),
+        };
+        let history = &mut self.own().history;
+        history.push(past);
+        history.drain(..history.len().saturating_sub(RUNS_REMEMBERED));
         self
+    }
+
+    /// How soon a running app's status must be written, going by what has changed in it.
+    pub fn urgency(&self) -> Urgency {
+        let (old, new) = (&self.app.status, &self.status);
+        let summary = |status: &SparkApplicationStatus| {
+            let own =
+                status.hearth.as_ref().map(|own| (own.driver_uid.clone(), own.awaits_exposure, own.awaits_executors));
+            // In a burst, every driver that finds no room says so at about the same time.
+            let reason =
+                status.conditions.first().map(|it| it.reason.clone()).filter(|reason| reason != "Unschedulable");
+            (status.state(), status.observed_generation, own, reason)
+        };
+        if summary(old) != summary(new) {
+            Urgency::Now
+        } else if new.state() == State::Submitted {
+            Urgency::InALull
+        } else {
+            Urgency::Soon
+        }
     }
 
     /// Uses up a run, whether or not it got a driver.
@@ -77,7 +126,8 @@ impl<'a> Draft<'a> {
         self.status.spark_application_id = None;
         self.status.termination_time = None;
         self.own().driver_uid = None;
-        self.own().awaits_exposure = None;
+        let own = self.own();
+        (own.awaits_exposure, own.awaits_executors, own.running_since, own.executors) = (None, None, None, None);
         self
     }
 
@@ -88,6 +138,7 @@ impl<'a> Draft<'a> {
         self.status.last_submission_attempt_time = None;
         self.status.termination_time = None;
         self.own().failures_in_a_row = None;
+        self.own().infrastructure_failures = None;
         self
     }
 
@@ -97,24 +148,24 @@ impl<'a> Draft<'a> {
 
     /// Writes the status if it has changed, and otherwise goes on to `step`.
     pub fn write_or(self, step: Step) -> Step {
-        if self.status == self.app.status { step } else { Step::WriteStatus(Box::new(self.status)) }
+        if self.status == self.app.status { step } else { Step::WriteStatus(Box::new(self.status), Urgency::Now) }
     }
 
-    fn set_condition(&mut self, kind: &str, value: Option<(&str, &str, &str)>) {
+    /// A condition that does not hold is left out, as on a Job.
+    fn set_condition(&mut self, kind: &str, reason_and_message: Option<(&str, &str)>) {
         let conditions = &mut self.status.conditions;
-        let old = conditions.iter().position(|condition| condition.type_ == kind).map(|at| (at, conditions.remove(at)));
-        let Some((status, reason, message)) = value else { return };
-        let at = old.as_ref().map_or(conditions.len(), |(at, _)| *at);
-        let since = old.filter(|(_, old)| old.status == status).map(|(_, old)| old.last_transition_time);
-        let condition = Condition {
-            type_: kind.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: bounded(message),
-            last_transition_time: since.unwrap_or(self.now.clone()),
-            observed_generation: None,
-        };
-        conditions.insert(at, condition);
+        let old = conditions.iter().position(|condition| condition.type_ == kind).map(|at| conditions.remove(at));
+        if let Some((reason, message)) = reason_and_message {
+            let condition = Condition {
+                type_: kind.into(),
+                status: "True".into(),
+                reason: reason.into(),
+                message: bounded(message),
+                last_transition_time: old.map_or(self.now.clone(), |old| old.last_transition_time),
+                observed_generation: None,
+            };
+            conditions.insert(0, condition);
+        }
     }
 }
 

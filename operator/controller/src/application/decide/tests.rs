@@ -1,17 +1,38 @@
-use hearth_crds::application::{ExecutorState, Restart, RestartPolicy};
+mod faults;
+
+use std::sync::LazyLock;
+
+use hearth_crds::application::{Restart, RestartPolicy};
 
 use super::*;
 use crate::application::{
-    observed::Setback,
-    pod::{self, Exit},
+    observed::{Prepared, Setback},
+    pod::{self, Exit, Remark},
 };
+
+pub static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::default);
+
+pub fn driver_of(app: &App, run: &Run) -> Pod {
+    Pod {
+        name: "pi-driver".into(),
+        owner: Some(app.uid.clone()),
+        submission_id: Some(format!("{}/{}", app.uid, run.number)),
+        is_driver: true,
+        run: Some(run.number),
+        spec_hash: Some(app.spec_hash.clone()),
+        is_gated: true,
+        ..Default::default()
+    }
+}
 
 /// One app, with every step that it is told to take carried out at once.
 struct Story {
     app: App,
     pods: Vec<Pod>,
     refusal: Option<Setback>,
-    has_ui: bool,
+    prepared: Prepared,
+    departed: Option<Pod>,
+    settings: Settings,
     now: Timestamp,
     steps: Vec<&'static str>,
     states: Vec<State>,
@@ -24,7 +45,9 @@ impl Story {
             app,
             pods: Vec::new(),
             refusal: None,
-            has_ui: false,
+            prepared: Prepared::default(),
+            departed: None,
+            settings: SETTINGS.clone(),
             now: Timestamp::UNIX_EPOCH,
             steps: Vec::new(),
             states: Vec::new(),
@@ -47,7 +70,8 @@ impl Story {
         let mut observed = Observed::default();
         for _ in 0..30 {
             observed.pods = self.pods.iter().cloned().map(Arc::new).collect();
-            let step = match decide(&self.app, &observed, self.now) {
+            observed.departed = self.departed.iter().cloned().map(Arc::new).collect();
+            let step = match decide(&self.app, &observed, &self.settings, self.now) {
                 Step::Rest(until) => return until.map(|time| time.as_second() - self.now.as_second()),
                 Step::Confirm { .. } => {
                     observed.is_confirmed = true;
@@ -59,13 +83,11 @@ impl Story {
                     "create"
                 }
                 Step::Equip(..) => {
-                    (observed.is_equipped, observed.needs_exposure) = (true, self.has_ui);
+                    observed.prepared = Some(self.prepared);
                     "equip"
                 }
-                Step::WriteStatus(status) => {
-                    if status.submission_id != self.app.status.submission_id {
-                        observed = Observed::default();
-                    }
+                Step::WriteStatus(status, _) => {
+                    observed.note_written(&self.app.status, &status);
                     self.states.extend((status.state() != self.app.status.state()).then_some(status.state()));
                     self.app.status = *status;
                     "status"
@@ -74,11 +96,23 @@ impl Story {
                     self.pods.iter_mut().filter(|pod| pod.uid == driver.uid).for_each(|pod| pod.is_gated = false);
                     "lift"
                 }
-                Step::DeleteDriver(driver) => {
-                    self.pods.retain(|pod| pod.uid != driver.uid);
+                Step::DeletePod(driver) => {
+                    self.pods.retain(|pod| pod.name != driver.name);
                     "delete"
                 }
-                Step::Expose { .. } => {
+                Step::ReadLog(_) => {
+                    observed.log_excerpt = Some("Exception".into());
+                    "log"
+                }
+                Step::ReadWarning(_) => {
+                    observed.warning = Some(Remark::new("FailedMount", "secret not found"));
+                    "events"
+                }
+                Step::StopPod(stopped) => {
+                    self.pods.iter_mut().filter(|pod| pod.name == stopped.name).for_each(|pod| pod.is_stopping = true);
+                    "stop"
+                }
+                Step::Expose(..) => {
                     observed.ui = Some(Default::default());
                     observed.attachments.insert(Attachment {
                         api_version: "v1".into(),
@@ -102,21 +136,12 @@ impl Story {
     }
 
     fn gated_driver(&self, run: &Run) -> Pod {
-        Pod {
-            name: "pi-driver".into(),
-            uid: format!("driver-{}", self.steps.len()),
-            owner: Some(self.app.uid.clone()),
-            submission_id: Some(run.submission_id()),
-            is_driver: true,
-            run: Some(run.number),
-            spec_hash: Some(self.app.spec_hash.clone()),
-            is_gated: true,
-            ..Default::default()
-        }
+        Pod { uid: format!("driver-{}", self.steps.len()), ..driver_of(&self.app, run) }
     }
 
     fn exit(&mut self, exit_code: i32) -> Option<i64> {
-        self.pods[0].exit = Some(Exit { exit_code, reason: "Error".into() });
+        self.pods[0].exit = Some(Box::new(Exit { code: exit_code, reason: "Error".into(), ..Default::default() }));
+        self.pods[0].phase = if exit_code == 0 { pod::Phase::Succeeded } else { pod::Phase::Failed };
         self.settle()
     }
 
@@ -151,27 +176,12 @@ fn the_gate_is_lifted_only_after_the_driver_is_recorded() {
 
 #[test]
 fn the_ui_is_exposed_after_the_start_and_released_after_the_end() {
-    let mut story = Story { has_ui: true, ..Story::new() };
+    let mut story = Story { prepared: Prepared { has_exposure: true, has_executors: false }, ..Story::new() };
     story.settle();
     assert_eq!(story.steps[3..], ["lift", "expose", "status"]);
     story.exit(0);
     assert_eq!(story.steps[6..], ["status", "release", "status"]);
     assert_eq!(story.app.status.hearth.unwrap().attachments, [].into());
-}
-
-#[test]
-fn the_spark_container_decides_the_outcome_while_a_sidecar_keeps_the_pod_running() {
-    for (code, end, error) in [
-        (0, State::Completed, None),
-        (1, State::Failed, Some("driver container failed with ExitCode: 1, Reason: Error")),
-    ] {
-        let mut story = started();
-        story.pods[0].phase = pod::Phase::Running;
-        story.settle();
-        assert_eq!(story.exit(code), None);
-        assert_eq!(story.states, [State::Submitted, State::Running, end]);
-        assert_eq!(story.app.status.error_message(), error);
-    }
 }
 
 #[test]
@@ -241,6 +251,8 @@ fn the_wait_is_capped_and_starts_over_after_a_healthy_run() {
     }
     assert_eq!(story.exit(1), Some(300));
     story.wait(300);
+    story.pods[0].phase = pod::Phase::Running;
+    story.settle();
     story.wait(3600);
     assert_eq!(story.exit(1), Some(5));
 }
@@ -320,27 +332,4 @@ fn a_run_from_another_operator_is_adopted_with_no_restart() {
     assert_eq!(story.steps, ["status"]);
     story.exit(0);
     assert_eq!(story.app.status.state(), State::Completed);
-}
-
-#[test]
-fn the_status_lists_every_live_executor_and_a_bounded_tail_of_the_rest() {
-    let mut story = started();
-    let submission_id = story.app.status.submission_id.clone();
-    for id in 1..=500 {
-        story.pods.truncate(1);
-        story.pods.push(Pod {
-            name: format!("exec-{id}"),
-            submission_id: submission_id.clone(),
-            phase: pod::Phase::Running,
-            ..Default::default()
-        });
-        story.settle();
-    }
-    let executors = &story.app.status.executor_state;
-    assert_eq!(
-        (executors.len(), executors["exec-500"], executors["exec-300"]),
-        (201, ExecutorState::Running, ExecutorState::Unknown)
-    );
-    story.exit(0);
-    assert!(story.app.status.executor_state.values().all(|state| *state == ExecutorState::Completed));
 }

@@ -1,0 +1,48 @@
+//! Reads what a pod's status does not say. Either read may fail, and then the app's status only says less.
+
+use std::time::Duration;
+
+use futures::AsyncReadExt;
+use k8s_openapi::api::core::v1::{self as core, Event};
+use kube::api::{ListParams, LogParams};
+
+use super::{
+    excerpt::{LINES_READ, excerpt},
+    pod::{Pod, Remark},
+    reconcile::Reconcile,
+};
+use crate::api::call_within;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const MOST_LOG_BYTES: u64 = 1 << 20;
+
+impl Reconcile {
+    pub(super) async fn read_log(&mut self, driver: &Pod) {
+        let container = driver.exit.as_ref().map(|exit| exit.container.clone());
+        let tail = LogParams { container, tail_lines: Some(LINES_READ), ..Default::default() };
+        let read = async {
+            let mut bytes = Vec::new();
+            _ = self
+                .api::<core::Pod>()
+                .log_stream(&driver.name, &tail)
+                .await?
+                .take(MOST_LOG_BYTES)
+                .read_to_end(&mut bytes)
+                .await;
+            Ok(bytes)
+        };
+        let log = call_within(PATIENCE, read).await.unwrap_or_default();
+        self.observed.log_excerpt = Some(excerpt(&String::from_utf8_lossy(&log)));
+    }
+
+    /// A kubelet tells of a volume that it cannot mount only in an Event.
+    pub(super) async fn read_warning(&mut self, pod: &Pod) {
+        let about = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", pod.uid));
+        let events =
+            call_within(PATIENCE, self.api::<Event>().list(&about)).await.map(|list| list.items).unwrap_or_default();
+        let of_kubelet = events.into_iter().filter(|event| event.reason.as_deref() != Some("FailedScheduling"));
+        let latest = of_kubelet.max_by_key(|event| event.last_timestamp.clone());
+        self.observed.warning =
+            Some(latest.and_then(|event| Some(Remark::new(event.reason?, event.message?))).unwrap_or_default());
+    }
+}
