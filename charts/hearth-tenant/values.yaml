@@ -50,6 +50,16 @@ ui:
 # The scheduler of an app that names none, such as volcano or yunikorn.
 batchScheduler: ""
 
+# For an app that does not set these itself.
+# appDefaults:
+#   timeToLiveSeconds: 604800
+#   deadlines: {driverStartSeconds: 600, executorStartSeconds: 600, runSeconds: 0}
+#   infrastructureRetries: 2
+#   retainDriver: Always
+
+# With false, a failed job's exception is not copied from its log to its status.
+# logExcerpt: true
+
 # What apps get, and what they may do.
 policy: {}
 #  defaults:

@@ -9,11 +9,11 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use axum::{Router, http::StatusCode, routing::get};
 use futures::StreamExt;
-use hearth_crds::names::{INSTALLER, VERSION};
-use k8s_openapi::api::core::v1::Namespace;
+use hearth_crds::names::{INSTALLER, OPERATOR, VERSION};
+use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
@@ -127,13 +127,20 @@ async fn write(client: &Client, change: &Change) -> Result<&'static str> {
         }
         Change::Put(_) => drop(api.create(&PostParams::default(), body).await?),
         Change::DeleteOrphan { home, .. } if is_alive(client, home).await? => return Ok("kept"),
-        Change::Delete(_) | Change::DeleteOrphan { .. } => {
+        Change::DeleteUninstalled(_) if has_operator(client, &body.namespace().unwrap_or_default()).await? => {
+            bail!("its tenant has no Service, but still has its ServiceAccount")
+        }
+        Change::Delete(_) | Change::DeleteOrphan { .. } | Change::DeleteUninstalled(_) => {
             let as_seen = Preconditions { uid: body.uid(), resource_version: body.resource_version() };
             api.delete(&name, &DeleteParams::default().preconditions(as_seen)).await?;
             return Ok("deleted");
         }
     }
     Ok("wrote")
+}
+
+async fn has_operator(client: &Client, home: &str) -> Result<bool> {
+    Ok(Api::<ServiceAccount>::namespaced(client.clone(), home).get_metadata_opt(OPERATOR).await?.is_some())
 }
 
 async fn is_alive(client: &Client, namespace: &str) -> Result<bool> {

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use hearth_crds::names::{IMAGE, INSTALLER};
+use hearth_crds::names::{IMAGE, INSTALLER, VERSION, label};
 use k8s_openapi::api::{
     apps::v1::Deployment,
     core::v1::{Namespace, ServiceAccount},
     rbac::v1::ClusterRoleBinding,
 };
-use kube::{Api, Client, Resource, core::ObjectMeta};
+use kube::{Api, Client, Resource, ResourceExt, core::ObjectMeta};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -21,13 +21,13 @@ use crate::{
 pub const NAMESPACE: &str = "hearth-system";
 const POLICY_FLAG: &str = "--failure-policy=";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[group(id = "controller_options")]
 pub struct Options {
-    /// The image of the controller
-    #[arg(long, default_value = IMAGE)]
-    pub image: String,
-    /// A Secret in hearth-system with credentials for that image's registry
+    /// The controller's image [default: this release's, from the repository that it was installed from]
+    #[arg(long)]
+    pub image: Option<String>,
+    /// A Secret in hearth-system with credentials for that image's registry [default: as installed]
     #[arg(long)]
     pub image_pull_secret: Option<String>,
     /// What becomes of an app while its tenant's webhooks do not answer [default: as installed, or else Ignore]
@@ -36,16 +36,38 @@ pub struct Options {
 }
 
 impl Options {
-    /// Keeps the failure policy in force, so that an upgrade does not loosen it unasked.
+    /// Keeps what was chosen before, so that an upgrade neither loosens the policy nor loses the registry.
     pub async fn or_as_installed(self, client: &Client) -> Result<Self> {
         let installed = Api::<Deployment>::namespaced(client.clone(), NAMESPACE).get_opt(INSTALLER).await;
-        let installed = installed.context("cannot read the controller's Deployment; this needs a cluster admin")?;
-        let pod = installed.and_then(|deployment| deployment.spec.template.spec);
-        let mut words =
-            pod.into_iter().flat_map(|pod| pod.containers).filter_map(|container| container.command).flatten();
-        let policy = words.find_map(|word| FailurePolicy::from_str(word.strip_prefix(POLICY_FLAG)?, true).ok());
-        Ok(Self { failure_policy: self.failure_policy.or(policy), ..self })
+        let Some(installed) =
+            installed.context("cannot read the controller's Deployment; this needs a cluster admin")?
+        else {
+            return Ok(self);
+        };
+        let is_upgrade = installed.labels().get(label::VERSION).is_none_or(|release| release != VERSION);
+        let pod = installed.spec.template.spec.unwrap_or_default();
+        let container = pod.containers.into_iter().next().unwrap_or_default();
+        let policy = container
+            .command
+            .iter()
+            .flatten()
+            .find_map(|word| FailurePolicy::from_str(word.strip_prefix(POLICY_FLAG)?, true).ok());
+        Ok(Self {
+            image: self.image.or(container.image.map(|image| if is_upgrade { of_this_release(&image) } else { image })),
+            image_pull_secret: self
+                .image_pull_secret
+                .or(pod.image_pull_secrets.and_then(|mut all| Some(all.pop()?.name))),
+            failure_policy: self.failure_policy.or(policy),
+        })
     }
+}
+
+fn of_this_release(image: &str) -> String {
+    let name = image.split('@').next().unwrap_or(image);
+    // A colon before the last slash is a registry's port.
+    let repository =
+        name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository);
+    format!("{repository}:{VERSION}")
 }
 
 /// All that `install` writes, in the order of writing.
@@ -53,7 +75,12 @@ pub fn everything(options: &Options) -> Vec<Object> {
     let namespace = Object::of(&Namespace { metadata: metadata(NAMESPACE), ..Default::default() });
     let secrets: Vec<_> = options.image_pull_secret.iter().map(|name| json!({"name": name})).collect();
     let policy = options.failure_policy.unwrap_or_default().name();
-    [foundation(), vec![namespace], controller(NAMESPACE, &options.image, policy, &json!(secrets))].concat()
+    [
+        foundation(),
+        vec![namespace],
+        controller(NAMESPACE, options.image.as_deref().unwrap_or(IMAGE), policy, &json!(secrets)),
+    ]
+    .concat()
 }
 
 /// The parameters are plain text so that the chart can put its own expressions in their place.
@@ -100,4 +127,17 @@ pub fn controller(namespace: &str, image: &str, failure_policy: &str, pull_secre
 
 fn typed<K: Resource<DynamicType = ()> + Serialize + DeserializeOwned>(json: Value) -> Object {
     Object::of(&serde_json::from_value::<K>(json).expect("the object is written above"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_upgrade_keeps_the_repository() {
+        for image in ["example.com:5000/hearth", "example.com:5000/hearth:old", "example.com:5000/hearth:old@sha256:00"]
+        {
+            assert_eq!(of_this_release(image), format!("example.com:5000/hearth:{VERSION}"));
+        }
+    }
 }

@@ -15,7 +15,7 @@ mod upkeep;
 mod webhooks;
 mod world;
 
-use std::io::Write;
+use std::{io::Write, process::ExitCode};
 
 use anyhow::Context;
 use clap::Parser;
@@ -39,10 +39,18 @@ enum Command {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
+async fn main() -> ExitCode {
+    let Err(error) = run(Command::parse()).await else { return ExitCode::SUCCESS };
+    // kube wraps the API server's words in a dump of the whole answer.
+    let causes = error.chain().filter(|cause| !matches!(cause.downcast_ref(), Some(kube::Error::Api(_))));
+    eprintln!("error: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": "));
+    ExitCode::FAILURE
+}
+
+async fn run(command: Command) -> anyhow::Result<()> {
     let client = async || Client::try_default().await.context("cannot find a cluster; set KUBECONFIG");
     let print = |text: String| std::io::stdout().write_all(text.as_bytes());
-    match Command::parse() {
+    match command {
         Command::Install(options) => install::install(&client().await?, options).await?,
         Command::Manifests(options) => print(objects::to_yaml(&deployment::everything(&options)))?,
         Command::Status(options) => status::status(&client().await?, options).await?,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hearth_crds::names::{DRIVER_ROLE, IMAGE};
+use hearth_crds::names::DRIVER_ROLE;
 use kube::{
     Client, ResourceExt,
     api::DeleteParams,
@@ -26,8 +26,8 @@ pub async fn uninstall(client: &Client, options: Options) -> Result<()> {
     if options.purge {
         refuse_to_lose(&apps)?;
     }
-    let defaults = deployment::Options { image: IMAGE.into(), image_pull_secret: None, failure_policy: None };
-    let (definitions, others): (Vec<_>, Vec<_>) = deployment::everything(&defaults)
+
+    let (definitions, others): (Vec<_>, Vec<_>) = deployment::everything(&Default::default())
         .into_iter()
         .partition(|object| object.resource.kind == "CustomResourceDefinition");
 

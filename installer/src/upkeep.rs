@@ -2,7 +2,7 @@
 
 use hearth_crds::{
     grant,
-    names::label,
+    names::{OPERATOR, label},
     tenant::{CA_KEY, GRANTS_KEY, GRANTS_MAP, TOKEN_KEY},
 };
 use k8s_openapi::api::{core::v1::ConfigMap, rbac::v1::RoleBinding};
@@ -26,6 +26,8 @@ pub enum Change {
     Delete(Object),
     /// The same for a grant, if a live read agrees that its tenant's home is gone.
     DeleteOrphan { grant: Object, home: String },
+    /// The same for a chart's grant of its own home, once the operator's account has gone with the release.
+    DeleteUninstalled(Object),
 }
 
 impl Change {
@@ -34,6 +36,7 @@ impl Change {
         | Self::Impose(object)
         | Self::Put(object)
         | Self::Delete(object)
+        | Self::DeleteUninstalled(object)
         | Self::DeleteOrphan { grant: object, .. }) = self;
         object
     }
@@ -60,6 +63,10 @@ fn keep_grant(world: &World, namespace: &str) -> Vec<Change> {
         // Whoever next got a namespace of the home's name would inherit the grant.
         if !world.is_alive(home) {
             return vec![Change::DeleteOrphan { grant: Object::of(binding), home: home.into() }];
+        }
+        let is_charts = binding.labels().get("app.kubernetes.io/name").is_some_and(|name| name == OPERATOR);
+        if is_charts && home == namespace && !world.services.contains_key(home) {
+            return vec![Change::DeleteUninstalled(Object::of(binding))];
         }
         if is_by_label(binding) && wanted != holder {
             return vec![Change::Delete(Object::of(binding))];
@@ -104,7 +111,11 @@ where
     let mut changes = Vec::new();
     for mut object in wanted {
         let stored = unwanted.remove(&object.name_any());
-        stored.as_ref().inspect(|stored| object.meta_mut().clone_from(stored.meta()));
+        if let Some(stored) = &stored {
+            let labels = std::mem::take(object.labels_mut());
+            object.meta_mut().clone_from(stored.meta());
+            object.labels_mut().extend(labels);
+        }
         if stored.as_deref() != Some(&object) {
             changes.push(Change::Put(Object::of(&object)));
         }

@@ -45,7 +45,7 @@ impl World {
     /// Starts the watches, which ring `changed`. Once all have listed, returns a way to look at what they show.
     pub async fn watch(client: &Client, changed: &Arc<Notify>) -> impl Fn() -> Self + use<> {
         let named = |name: &str| watcher::Config::default().fields(&format!("metadata.name={name}"));
-        let ours = watcher::Config::default().labels(label::TENANT);
+
         let (
             namespaces,
             services,
@@ -64,8 +64,8 @@ impl World {
             mirror(client, named(OPERATOR), changed),
             mirror(client, named(DRIVER_ACCOUNT), changed),
             mirror(client, named(DRIVER_ACCOUNT), changed),
-            mirror(client, ours.clone(), changed),
-            mirror(client, ours, changed),
+            mirror(client, watcher::Config::default(), changed),
+            mirror(client, watcher::Config::default(), changed),
         );
         move || Self {
             namespaces: by_place(&namespaces),

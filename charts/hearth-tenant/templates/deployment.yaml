@@ -39,7 +39,12 @@ spec:
         - name: operator
           image: {{ printf "%s:%s" .Values.image.repository (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [hearth-operator, run, --namespace, {{ .Release.Namespace | quote }}]
+          command: [hearth-operator, run]
+          # The ports are passed too, so that no hand edit can move them away from the probes and the Service.
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --http-port={{ .Values.http.port }}
+            - --webhook-port={{ .Values.webhook.port }}
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}

@@ -1,9 +1,12 @@
 {{- if include "hearth.mayOwn" (list . "rbac.authorization.k8s.io/v1" "RoleBinding" "hearth-operator") }}
-# The grant of the home. One that somebody else has written is left alone.
+# The grant of the home. One that somebody else has written is left alone. It is kept because an uninstall deletes
+# by name, and the home may be another tenant's by then; the installer clears it away if it is not.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   {{- include "hearth.metadata" (list . "hearth-operator") | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: hearth-operator}
 subjects:
   - {kind: ServiceAccount, name: hearth-operator, namespace: {{ .Release.Namespace | quote }}}

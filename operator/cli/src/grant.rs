@@ -7,7 +7,10 @@ use hearth_crds::{
     grant,
     names::{OPERATOR, label},
 };
-use k8s_openapi::{NamespaceResourceScope, api::rbac::v1::RoleBinding};
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{core::v1::ServiceAccount, rbac::v1::RoleBinding},
+};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{DeleteParams, PostParams, Preconditions},
@@ -44,8 +47,12 @@ impl Grant {
         let bindings = Api::<RoleBinding>::namespaced(client.clone(), target);
         let existing = bindings.get_opt(OPERATOR).await.map_err(plain)?;
         let holder = existing.as_ref().map(grant::tenant);
+        // The grant of a tenant's own home outlives its release for a moment.
+        let accounts = Api::<ServiceAccount>::namespaced(client.clone(), target);
+        let is_uninstalled =
+            holder == Some(Some(target)) && accounts.get_metadata_opt(OPERATOR).await.map_err(plain)?.is_none();
         match holder {
-            Some(Some(other)) if other != tenant && !force => {
+            Some(Some(other)) if other != tenant && !force && !is_uninstalled => {
                 bail!("it is granted to the tenant {other}; add --force to hand it over")
             }
             Some(None) if !force => bail!("its RoleBinding {OPERATOR} is not a grant; add --force to replace it"),

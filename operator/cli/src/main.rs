@@ -7,6 +7,8 @@ mod namespaces;
 mod render;
 mod settings_text;
 
+use std::process::ExitCode;
+
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
@@ -32,8 +34,17 @@ enum Command {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> anyhow::Result<()> {
-    let Arguments { cluster, command } = Arguments::parse();
+async fn main() -> ExitCode {
+    match run(Arguments::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(Arguments { cluster, command }: Arguments) -> anyhow::Result<()> {
     match command {
         Command::Render(render) => render.run(cluster.namespace.as_deref().unwrap_or("default")),
         Command::Grant(grant) => grant.run(&cluster.connect().await?).await,
