@@ -119,6 +119,11 @@ fn list(path: &str, items: &[Value], facts: &mut Vec<String>) {
             _ if name.starts_with("SPARK_JAVA_OPT_") => {
                 facts.push(format!("{path} has the Java option {}", item["value"]))
             }
+            // Spark shuffles them.
+            "SPARK_LOCAL_DIRS" => {
+                facts.extend(text(&item["value"]).split(',').map(|dir| format!("{path} has the scratch folder {dir}")))
+            }
+            "" => facts.push(format!("{path} has {item}")),
             _ if path == "driver.spec.containers" => flatten(&format!("{path}[{index}]"), item, facts),
             _ => flatten(&format!("{path}[{name}]{}", "'".repeat(earlier)), item, facts),
         }

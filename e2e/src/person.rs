@@ -4,7 +4,7 @@ use kube::{Client, Config, config::Kubeconfig};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{Relay, repo, state, unique};
+use crate::{repo, state, unique};
 
 /// Somebody with a kubeconfig, who runs real programs with it.
 #[derive(Clone)]
@@ -36,9 +36,9 @@ impl Person {
         Self { name: name.into(), kubeconfig }
     }
 
-    /// Has this person reach the API server through `relay` from now on.
-    pub async fn use_relay(&self, relay: &Relay) {
-        self.kubectl(&format!("config set-cluster local --server https://{}", relay.address)).await;
+    /// Has this person reach the API server at another address from now on.
+    pub async fn use_server(&self, url: &str) {
+        self.kubectl(&format!("config set-cluster local --server {url}")).await;
     }
 
     pub async fn client(&self) -> Client {

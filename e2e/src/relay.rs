@@ -1,40 +1,97 @@
-use std::{net::SocketAddr, sync::Arc};
+use std::{
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use tokio::{
-    io::copy_bidirectional,
+    io::{self, AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},
     sync::Notify,
     task::JoinSet,
 };
 
-/// A way to the API server whose connections a test can cut.
+/// A way to the API server that a test can make unreliable. It answers nothing itself but with an error.
 pub struct Relay {
     pub address: SocketAddr,
-    cut: Arc<Notify>,
+    shared: Arc<Shared>,
     _task: JoinSet<()>,
 }
 
+#[derive(Default)]
+struct Shared {
+    cut: Notify,
+    /// Of a hundred plain HTTP requests, how many go wrong.
+    percent: AtomicUsize,
+    /// How many 429s, 500s, lost requests and lost replies there have been.
+    faults: [AtomicUsize; 4],
+}
+
 impl Relay {
-    pub async fn start() -> Self {
+    /// Relays to a port on loopback.
+    pub async fn to(port: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, cut, mut task) = (listener.local_addr().unwrap(), Arc::new(Notify::new()), JoinSet::new());
-        task.spawn(relay(listener, cut.clone()));
-        Self { address, cut, _task: task }
+        let (address, shared, mut task) = (listener.local_addr().unwrap(), Arc::<Shared>::default(), JoinSet::new());
+        task.spawn(accept(listener, port, shared.clone()));
+        Self { address, shared, _task: task }
     }
 
+    /// Cuts every connection.
     pub fn cut(&self) {
-        self.cut.notify_one();
+        self.shared.cut.notify_one();
+    }
+
+    pub fn spoil(&self, percent: usize) {
+        self.shared.percent.store(percent, Ordering::Relaxed);
+    }
+
+    /// How many 429s, 500s, lost requests and lost replies there have been.
+    pub fn faults(&self) -> [usize; 4] {
+        self.shared.faults.each_ref().map(|count| count.load(Ordering::Relaxed))
     }
 }
 
-async fn relay(listener: TcpListener, cut: Arc<Notify>) {
-    let mut connections = JoinSet::new();
+async fn accept(listener: TcpListener, port: u16, shared: Arc<Shared>) {
+    let (mut connections, mut random) = (JoinSet::new(), fastrand::Rng::with_seed(1));
     loop {
         tokio::select! {
-            () = cut.notified() => connections.shutdown().await,
-            Ok((mut client, _)) = listener.accept() => {
-                connections.spawn(async move { copy_bidirectional(&mut client, &mut TcpStream::connect("127.0.0.1:6443").await?).await });
-            }
+            () = shared.cut.notified() => connections.shutdown().await,
+            Ok((client, _)) = listener.accept() => drop(connections.spawn(relay(client, port, shared.clone(), random.fork()))),
         }
     }
+}
+
+async fn relay(mut client: TcpStream, port: u16, shared: Arc<Shared>, mut random: fastrand::Rng) -> io::Result<()> {
+    let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
+    client.set_nodelay(true).and(server.set_nodelay(true))?;
+    let (mut request, mut reply, mut loses_reply) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+    loop {
+        tokio::select! {
+            length = client.read(&mut request) => {
+                let bytes = &request[..length?];
+                let is_start = ["GET /", "POST /", "PUT /", "PATCH /", "DELETE /"].iter().any(|verb| bytes.starts_with(verb.as_bytes()));
+                let fault = (is_start && random.usize(..100) < shared.percent.load(Ordering::Relaxed)).then(|| random.usize(..4));
+                fault.inspect(|kind| _ = shared.faults[*kind].fetch_add(1, Ordering::Relaxed));
+                match fault {
+                    Some(0) => return refuse(&mut client, 429).await,
+                    Some(1) => return refuse(&mut client, 500).await,
+                    _ if fault == Some(2) || bytes.is_empty() => return Ok(()),
+                    _ => loses_reply |= fault.is_some(),
+                }
+                server.write_all(bytes).await?;
+            }
+            length = server.read(&mut reply) => match &reply[..length?] {
+                bytes if bytes.is_empty() || loses_reply => return Ok(()),
+                bytes => client.write_all(bytes).await?,
+            },
+        }
+    }
+}
+
+async fn refuse(client: &mut TcpStream, code: u16) -> io::Result<()> {
+    client
+        .write_all(format!("HTTP/1.1 {code} Injected\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").as_bytes())
+        .await
 }

@@ -12,6 +12,7 @@ mod api {
     mod replicas;
     mod rights;
     mod settings;
+    mod status;
     mod webhooks;
 }
 
@@ -21,10 +22,12 @@ mod audit;
 /// These change what is cluster-scoped, so they run one at a time, on a cluster of their own.
 mod platform;
 
+mod chaos;
 mod spark_submit;
 
 /// Real Spark on a real node, with the operator in a pod.
 mod spark {
+    mod diagnosis;
     mod fields;
     mod handover;
     mod jobs;

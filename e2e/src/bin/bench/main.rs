@@ -44,6 +44,15 @@ async fn main() {
     eprintln!("Namespaces added to the list");
     let namespace_added = add_namespaces(&tenant).await;
 
+    let namespace_granted = grant_namespaces(&tenant).await;
+
+    eprintln!("Failovers");
+    let (mut after_stop, mut after_crash) = (Vec::new(), Vec::new());
+    for _ in 0..3 {
+        after_stop.push(fail_over("TERM").await);
+        after_crash.push(fail_over("KILL").await);
+    }
+
     eprintln!("A burst of {count} apps through Hearth");
     let cpu_before = usage::cpu(&operator);
     let rate = per_minute(burst(&tenant.apps(), &mut drivers, count).await);
@@ -58,6 +67,9 @@ async fn main() {
     println!("| Operator CPU for each app of the burst | {:.1} ms |", 1000.0 * cpu.as_secs_f64() / count as f64);
     println!("| One app on an idle operator | {} |", spread(one_app));
     println!("| A granted namespace, from its listing to a waiting app's driver | {} |", spread(namespace_added));
+    println!("| A listed namespace, from its grant to the same | {} |", spread(namespace_granted));
+    println!("| From a clean stop of the leader to the standby's first driver | {} |", spread(after_stop));
+    println!("| The same from a crash, with a lease of 15 s | {} |", spread(after_crash));
     println!("| Resident memory, idle, one namespace | {idle_memory:.1} MiB |");
     println!("| Resident memory after the burst | {:.1} MiB |", usage::resident_mib(&operator));
 }
@@ -99,6 +111,37 @@ async fn add_namespaces(tenant: &Tenant) -> Vec<Duration> {
         times.push(start.elapsed());
     }
     times
+}
+
+async fn grant_namespaces(tenant: &Tenant) -> Vec<Duration> {
+    let mut namespaces = Vec::new();
+    for manifest in manifests("waiting", 5) {
+        namespaces.push(tenant.namespace().await);
+        tenant.cluster.apps(namespaces.last().unwrap()).create(manifest).await;
+    }
+    tenant.reconfigure(&json!({"namespaces": ([&namespaces[..], std::slice::from_ref(&tenant.home)].concat())})).await;
+    // Long enough for the wait between the operator's tries to reach its cap.
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    let mut times = Vec::new();
+    for namespace in &namespaces {
+        let (mut drivers, start) = (Drivers::watch(&tenant.cluster.apps(namespace)).await, Instant::now());
+        tokio::join!(tenant.grant(namespace), drivers.more_may_run(1));
+        times.push(start.elapsed());
+    }
+    times
+}
+
+async fn fail_over(signal: &str) -> Duration {
+    let (tenant, mut leader) = Tenant::serving("").await;
+    let standby = tenant.operator().await;
+    standby.port("probes").await;
+    let (apps, mut drivers) = (tenant.apps(), Drivers::watch(&tenant.apps()).await);
+    let start = Instant::now();
+    leader.signal(signal).await;
+    leader.exit().await;
+    let manifest = app("next", json!({}));
+    tokio::join!(apps.create(manifest), drivers.more_may_run(1));
+    start.elapsed()
 }
 
 fn spread(mut times: Vec<Duration>) -> String {

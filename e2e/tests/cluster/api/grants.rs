@@ -73,13 +73,20 @@ async fn nobody_takes_anothers_grant_unasked() {
 }
 
 #[tokio::test]
-async fn an_upgrade_does_not_take_back_a_home_that_was_handed_over() {
-    let tenant = Tenant::install(&Cluster::connect().await, "").await;
-    let (home, other) = (&tenant.home, &tenant.namespace().await);
-    tenant.admin.kubectl(&format!("hearth grant {home} --tenant {other} --force")).await;
-    tenant.helm("upgrade hearth charts/hearth-tenant").await;
+async fn a_release_takes_the_grant_of_its_home_along_unless_that_was_handed_over() {
+    let cluster = Cluster::connect().await;
+    for steps in [&["uninstall hearth"][..], &["upgrade hearth charts/hearth-tenant", "uninstall hearth"]] {
+        let tenant = Tenant::install(&cluster, "").await;
+        let (home, other) = (&tenant.home, &tenant.namespace().await);
+        tenant.admin.kubectl(&format!("hearth grant {home} --tenant {other} --force")).await;
+        for step in steps {
+            tenant.helm(step).await;
+        }
+        is_granted(&cluster, home, other).await;
+    }
+    let tenant = Tenant::install(&cluster, "").await;
     tenant.helm("uninstall hearth").await;
-    is_granted(&tenant.cluster, home, other).await;
+    is_granted(&cluster, &tenant.home, "").await;
 }
 
 #[tokio::test]
@@ -88,6 +95,9 @@ async fn what_a_vanished_tenant_left_is_cleared_away() {
     let (cluster, home, etl) = (&tenant.cluster, &tenant.home, &tenant.granted_namespace().await);
     webhook_namespaces(&tenant, &[etl, home]).await;
     cluster.admin.kubectl(&format!("delete validatingwebhookconfiguration hearth-{home}")).await;
+    webhook_namespaces(&tenant, &[etl, home]).await;
+
+    cluster.admin.kubectl(&format!("label mutatingwebhookconfiguration hearth-{home} hearth.dev/tenant-")).await;
     webhook_namespaces(&tenant, &[etl, home]).await;
 
     // The API server would follow such a Service to any host, so it is no tenant.

@@ -87,13 +87,8 @@ async fn two_hundred_edits_of_the_list_lose_no_app_and_leak_nothing() {
     let never_granted = tenant.namespace().await;
     let footprint = async || {
         let metrics = operator.metrics().await;
-        [
-            format!("{} tasks", metrics["hearth_tasks"]),
-            format!("{} sockets", operator.sockets()),
-            format!("{} series", metrics.len()),
-        ]
+        Footprint { tasks: metrics["hearth_tasks"], sockets: operator.sockets(), series: metrics.len() }
     };
-    // The client keeps a spare connection until it has been idle for 90 s. Two are always in use: the lease's, and this.
     let before = at_rest(&footprint).await;
 
     let mut random = fastrand::Rng::with_seed(7);
@@ -116,9 +111,19 @@ async fn two_hundred_edits_of_the_list_lose_no_app_and_leak_nothing() {
 
     tenant.reconfigure("").await;
     tenant.reports("only its home", |status| status.namespaces.keys().eq([&tenant.home])).await;
-    within(150, &format!("a return to {before:?}"), &footprint, |now| *now == before).await;
-    println!("before and after: {before:?}");
+    // The client keeps a spare connection until it has been idle for 90 s, so there may be fewer than at the start.
+    let is_back =
+        |now: &Footprint| now.tasks <= before.tasks && now.sockets <= before.sockets && now.series == before.series;
+    let after = within(240, &format!("a return to {before:?}"), &footprint, is_back).await;
+    println!("before: {before:?}; after: {after:?}");
     assert!(operator.is_running());
+}
+
+#[derive(Debug, PartialEq)]
+struct Footprint {
+    tasks: f64,
+    sockets: usize,
+    series: usize,
 }
 
 /// What `look` shows once it has stayed the same over two renewals of the lease.

@@ -66,8 +66,8 @@ async fn what_needs_a_restart_says_so() {
 #[tokio::test]
 async fn a_broken_watch_on_the_settings_is_reported_until_it_is_whole() {
     let tenant = Tenant::install(&Cluster::connect().await, "").await;
-    let (relay, account) = (Relay::start().await, Person::account(&tenant.home, OPERATOR).await);
-    account.use_relay(&relay).await;
+    let (relay, account) = (Relay::to(6443).await, Person::account(&tenant.home, OPERATOR).await);
+    account.use_server(&format!("https://{}", relay.address)).await;
     let _operator = tenant.operator_as(&account);
     tenant.reaches(&tenant.home, NamespaceState::Served).await;
 

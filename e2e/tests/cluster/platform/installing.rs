@@ -7,16 +7,23 @@ const CRD: &str = "crd/sparkapplications.sparkoperator.k8s.io";
 const OURS: &str = "get crd,clusterrole,clusterrolebinding,namespace -l hearth.dev/version";
 
 #[tokio::test]
-async fn installing_again_changes_nothing_and_keeps_a_strict_policy() {
+async fn installing_again_changes_nothing_and_keeps_what_was_chosen() {
     let admin = bare_cluster().await.admin;
-    admin.run("hearth-installer install --no-wait --failure-policy strict").await;
+    admin.run("hearth-installer install --no-wait --failure-policy strict --image example.com/own --image-pull-secret own").await;
     let versions = async || admin.kubectl(&format!("{OURS} -o jsonpath={{..resourceVersion}}")).await;
     let before = versions().await;
     admin.run("hearth-installer install --no-wait").await;
     assert_eq!(versions().await, before);
 
     let diff = "kubectl diff --server-side --field-manager hearth-installer -f -";
-    admin.run_with(diff, &admin.run("hearth-installer manifests --failure-policy Fail").await).await;
+    admin
+        .run_with(
+            diff,
+            &admin
+                .run("hearth-installer manifests --failure-policy Fail --image example.com/own --image-pull-secret own")
+                .await,
+        )
+        .await;
     admin.is_refused(diff, &admin.run("hearth-installer manifests").await, "--failure-policy=Ignore").await;
     admin.is_refused("hearth-installer install --timeout 1", "", "deployment/hearth-installer is not ready").await;
 }

@@ -171,6 +171,7 @@ async fn serve_files(cluster: &Cluster) -> (String, Process) {
 #[tokio::test]
 async fn remote_files_config_maps_and_awkward_text_reach_the_job() {
     let tenant = Tenant::install(&Cluster::connect().await, "--wait").await;
+    tenant.webhooks_answer().await;
     let (url, _server) = serve_files(&tenant.cluster).await;
     let site = "<configuration><property><name>example.site</name><value>read</value></property></configuration>";
     let defaults = "spark.ui.port 4041\nspark.example.default from the file\nspark.example.text loses\n";

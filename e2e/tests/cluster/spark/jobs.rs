@@ -38,8 +38,7 @@ async fn a_job_that_throws_ends_failed() {
     let apps = Tenant::install(&Cluster::connect().await, "--wait").await.apps();
     apps.create(app("pi", json!({"arguments": ["ten"]}))).await;
     assert!(apps.finishes("pi", State::Failed).await.contains("NumberFormatException"));
-    assert_eq!(
-        apps.status("pi").await.error_message(),
-        Some("driver container failed with ExitCode: 1, Reason: Error")
-    );
+    let expected = "driver container failed with ExitCode: 1, Reason: Error\nException in thread \"main\" java.lang.NumberFormatException";
+    let status = apps.status("pi").await;
+    assert!(status.error_message().unwrap().starts_with(expected), "{status:?}");
 }
