@@ -58,7 +58,7 @@ async fn two_tenants_do_not_notice_a_third_that_comes_breaks_and_goes() {
     let untouched = async || {
         let names = format!("hearth-{} hearth-{}", a.home, b.home);
         let get = format!(
-            "get validatingwebhookconfigurations,mutatingwebhookconfigurations {names} -o jsonpath={{..resourceVersion}}"
+            "get validatingwebhookconfigurations,mutatingwebhookconfigurations {names} -o jsonpath={{.items[*].metadata.resourceVersion}}"
         );
         let requests = operator_requests().into_iter().filter(|it| [&a.home, &b.home].contains(&&it.home));
         (a.cluster.admin.kubectl(&get).await, requests.filter(|it| it.verb == "list" || it.verb == "watch").count())

@@ -10,7 +10,7 @@ const OURS: &str = "get crd,clusterrole,clusterrolebinding,namespace -l hearth.d
 async fn installing_again_changes_nothing_and_keeps_what_was_chosen() {
     let admin = bare_cluster().await.admin;
     admin.run("hearth-installer install --no-wait --failure-policy strict --image example.com/own --image-pull-secret own").await;
-    let versions = async || admin.kubectl(&format!("{OURS} -o jsonpath={{..resourceVersion}}")).await;
+    let versions = async || admin.kubectl(&format!("{OURS} -o jsonpath={{.items[*].metadata.resourceVersion}}")).await;
     let before = versions().await;
     admin.run("hearth-installer install --no-wait").await;
     assert_eq!(versions().await, before);
