@@ -2,7 +2,7 @@
 
 use hearth_crds::{
     TextMap,
-    application::{Language, Mode, SparkApplicationSpec},
+    application::{Language, Mode, PythonVersion, SparkApplicationSpec},
 };
 
 use crate::{
@@ -93,6 +93,11 @@ fn warn_of_idle_fields(spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>)
             "does not fit the ending of spec.mainApplicationFile, which is what Spark goes by",
         ),
         (runtime != Runtime::Jvm && spec.main_class.is_some(), "mainClass", "has no effect on a script; remove it"),
+        (
+            spec.python_version == Some(PythonVersion::Two),
+            "pythonVersion",
+            "has no effect from Spark 3.1, which runs only Python 3",
+        ),
         (idle_allocation, "dynamicAllocation", "has no effect without enabled: true"),
     ] {
         if applies {

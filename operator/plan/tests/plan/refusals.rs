@@ -132,6 +132,7 @@ fn a_field_with_no_effect_gets_a_warning() {
     for (changes, field) in [
         (json!({"failureRetries": 3}), "spec.failureRetries"),
         (json!({"type": "Python"}), "spec.type"),
+        (json!({"pythonVersion": "2"}), "spec.pythonVersion"),
         (json!({"fromANewerRelease": 1}), "spec.fromANewerRelease"),
         (conf("fs.s3a.endpoint", "x"), "spec.sparkConf[fs.s3a.endpoint]"),
         (json!({"driver": {"serviceAccount": null}}), "spec.driver.serviceAccount"),
