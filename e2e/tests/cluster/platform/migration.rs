@@ -23,6 +23,9 @@ async fn kubeflows_crds_and_apps_are_taken_over_whole() {
     for life in lives.as_object().unwrap().values() {
         drivers.extend(apps.restore(&life["application"], &life["driver"]).await);
     }
+    // A pod's status is the kubelet's, and does not come along.
+    apps.end_driver("succeeds", 0).await;
+    apps.end_driver("fails-twice", 101).await;
     apps.run_driver("sidecars").await;
     for name in ["spark-connect", "spark-pi-scheduled"] {
         admin.apply("default", &recordings.text(&format!("examples/{name}.yaml"))).await;
