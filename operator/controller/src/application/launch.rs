@@ -171,6 +171,8 @@ impl From<api::Error> for Stop {
             500 if says("webhook") => blocked(status.message.clone()),
             // The grant has gone, or the namespace is going. The app is the next tenant's to run, if anyone's.
             403 if says("User \"") && says("cannot ") || says("is being terminated") => Self::Retry(error),
+            // An API server that has just started answers so until its admission plugins have filled their caches.
+            403 if says("not yet ready to handle request") || says("caches not synchronized") => Self::Retry(error),
             400 | 403 | 413 | 422 => refused(&status.message),
             _ => Self::Retry(error),
         }
@@ -183,4 +185,32 @@ pub(super) fn refused(problem: &str) -> Stop {
 
 pub(super) fn blocked(message: String) -> Stop {
     Stop::Setback(Setback::Blocked(message))
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::Status;
+
+    use super::*;
+
+    #[test]
+    fn only_what_is_held_against_the_object_costs_an_attempt() {
+        for (code, message, expected) in [
+            (403, "violates PodSecurity", "refused"),
+            (422, "Invalid value", "refused"),
+            (403, "exceeded quota: cpu", "blocked"),
+            (500, "failed calling webhook", "blocked"),
+            (403, "User \"operator\" cannot create resource", "retried"),
+            (403, "not yet ready to handle request", "retried"),
+            (500, "etcd is busy", "retried"),
+        ] {
+            let treatment = match Stop::from(api::Error::Refused(Status::failure(message, "").with_code(code).boxed()))
+            {
+                Stop::Setback(Setback::Refused(_)) => "refused",
+                Stop::Setback(Setback::Blocked(_)) => "blocked",
+                Stop::Retry(_) => "retried",
+            };
+            assert_eq!(treatment, expected, "{message}");
+        }
+    }
 }
