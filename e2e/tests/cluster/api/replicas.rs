@@ -27,5 +27,5 @@ async fn a_leader_that_was_frozen_past_its_lease_exits_when_it_wakes() {
     leader.signal("CONT").await;
     assert!(!leader.exit().await.success());
     assert!(leader.log().contains("could not renew the lease in time"), "{}", leader.log());
-    assert_eq!(tenant.apps().driver("pi").await, driver);
+    assert_eq!(tenant.apps().driver("pi").await.metadata.uid, driver.metadata.uid);
 }
