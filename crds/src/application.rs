@@ -2,6 +2,7 @@
 //!
 //! Doc comments on these types are what `kubectl explain` prints.
 
+mod charge;
 mod hearth;
 mod options;
 mod role;
@@ -13,10 +14,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-pub use self::{hearth::*, options::*, role::*, status::*};
+pub use self::{charge::*, hearth::*, options::*, role::*, status::*};
 use crate::TextMap;
 
-/// What to run, and on which pods. An edit runs the job again, unless it is of suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
+/// What to run, and on which pods. An edit runs the job again, unless it is of suspend, timeToLiveSeconds, or the priority, deadlines, retries and retention under hearth.
 #[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(

@@ -14,7 +14,7 @@ use serde_with::skip_serializing_none;
 
 use crate::{TextMap, application::DynamicAllocation, definitions::any_object};
 
-/// The server and its executors.
+/// The server and its executors. An edit of anything but server.service restarts the server.
 #[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -24,10 +24,13 @@ use crate::{TextMap, application::DynamicAllocation, definitions::any_object};
     namespaced,
     shortname = "sparkconn",
     status = "SparkConnectStatus",
-    doc = "A Spark Connect server. This release of Hearth stores it, and does not run it.",
+    doc = "A Spark Connect server.  It runs as a SparkApplication that it owns.",
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#,
     printcolumn = r#"{"name": "Status", "type": "string", "jsonPath": ".status.state"}"#,
-    printcolumn = r#"{"name": "PodName", "type": "string", "jsonPath": ".status.server.podName"}"#
+    printcolumn = r#"{"name": "PodName", "type": "string", "jsonPath": ".status.server.podName"}"#,
+    printcolumn = r#"{"name": "Address", "type": "string", "jsonPath": ".status.hearth.address"}"#,
+    printcolumn = r#"{"name": "Reason", "type": "string", "jsonPath": ".status.conditions[0].reason"}"#,
+    printcolumn = r#"{"name": "Message", "type": "string", "priority": 1, "jsonPath": ".status.conditions[0].message"}"#
 )]
 #[serde(rename_all = "camelCase")]
 pub struct SparkConnectSpec {
@@ -82,7 +85,7 @@ pub struct Executors {
     /// What both roles can set.
     #[serde(flatten)]
     pub pod: ConnectPod,
-    /// How many executors to run.
+    /// How many executors to run. Defaults to 2, unless dynamic allocation is on.
     #[schemars(range(min = 0))]
     pub instances: Option<i32>,
 }
@@ -92,19 +95,41 @@ pub struct Executors {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SparkConnectStatus {
-    /// Ready or NotReady.
+    /// Ready, NotReady, or Failed while the spec is refused and no server runs.
     pub state: Option<String>,
-    /// ServerPodReady.
+    /// Ready, once a server of the current spec can be reached, and otherwise with the reason; and ServerPodReady.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
     /// Where the server is.
     pub server: Option<ServerStatus>,
     /// How many executors are in each phase.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub executors: BTreeMap<String, i64>,
     /// When the server was first started.
     pub start_time: Option<Time>,
     /// When this status last changed.
     pub last_update_time: Option<Time>,
+    /// The generation of the spec that this status is about.
+    pub observed_generation: Option<i64>,
+    /// What only Hearth reports.
+    pub hearth: Option<HearthConnectStatus>,
+}
+
+/// What only Hearth reports.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct HearthConnectStatus {
+    /// The sc:// URL for clients inside the cluster.
+    pub address: Option<String>,
+    /// The SparkApplication that runs the server, whose status has its restarts.
+    pub application: Option<String>,
+}
+
+impl SparkConnect {
+    /// The `apiVersion` of a manifest.
+    pub const API_VERSION: &str = "sparkoperator.k8s.io/v1alpha1";
+    /// The `kind` of a manifest.
+    pub const KIND: &str = "SparkConnect";
 }
 
 /// Where the server is.

@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+pub mod amount;
 pub mod application;
 pub mod connect;
 pub mod definitions;

@@ -29,6 +29,10 @@ pub const START_GATE: &str = "hearth.dev/start";
 pub mod label {
     /// The app that an object belongs to.
     pub const APP_NAME: &str = "sparkoperator.k8s.io/app-name";
+    /// The ScheduledSparkApplication that an app is a run of.
+    pub const SCHEDULE_NAME: &str = "sparkoperator.k8s.io/scheduled-app-name";
+    /// The SparkConnect that an app, a pod or a Service belongs to.
+    pub const CONNECT_NAME: &str = "sparkoperator.k8s.io/connect-name";
     /// The run that an object belongs to, as in `status.submissionID`.
     pub const SUBMISSION_ID: &str = "sparkoperator.k8s.io/submission-id";
     /// `true` on every driver and executor.
@@ -53,6 +57,12 @@ pub mod label {
 pub mod annotation {
     /// On a driver: the hash of the spec that it was built from.
     pub const SPEC_HASH: &str = "hearth.dev/spec-hash";
+    /// On a run of a schedule: the time that it stands for.
+    pub const SCHEDULED_TIME: &str = "hearth.dev/scheduled-time";
+    /// On a SparkConnect's app and Service: the generation of the SparkConnect that they were made from.
+    pub const GENERATION: &str = "hearth.dev/generation";
+    /// In `spec.driver.annotations`: when somebody last asked for it to run again.
+    pub const RERUN: &str = "hearth.dev/rerun";
     /// On an executor: what the pod webhook must put back, as JSON.
     pub const AFTER_SPARK: &str = "hearth.dev/after-spark";
 }

@@ -22,6 +22,9 @@ pub const GRANTS_MAP: &str = "hearth-grants";
 /// Its key, with one namespace on each line.
 pub const GRANTS_KEY: &str = "namespaces";
 
+/// The ConfigMap in a tenant's home in which the leader tells the other replicas how much room each namespace has.
+pub const QUEUES_MAP: &str = "hearth-queues";
+
 /// The state of one tenant.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::NameKey;
+use super::{Charge, NameKey, Queued};
 use crate::names::{is_dns_label, is_object_name};
 
 /// What only Hearth offers.
@@ -23,6 +23,8 @@ pub struct HearthSpec {
     pub driver_template_from: Option<NameKey>,
     /// A key of a ConfigMap in this namespace that holds the executors' pod template, in place of executor.template.
     pub executor_template_from: Option<NameKey>,
+    /// While jobs wait for quota, a higher number goes first. Defaults to 0. Editing it does not run the job again.
+    pub priority: Option<i32>,
     /// When to give up on a run. Editing them does not run the job again.
     pub deadlines: Deadlines,
     /// How many runs that the cluster ended or could not start are repeated, whatever restartPolicy says and without using up its retries. Defaults to the tenant's number, or 0.
@@ -79,6 +81,10 @@ pub struct HearthStatus {
     pub awaits_exposure: Option<bool>,
     /// True while this run should have executors, and none has been running yet.
     pub awaits_executors: Option<bool>,
+    /// Under a quota: what this run has reserved, or while it is queued what it waits for.
+    pub charge: Option<Box<Charge>>,
+    /// Present while the next run waits for quota.
+    pub queued: Option<Queued>,
     /// This run's executors in numbers, however many executorState leaves out.
     pub executors: Option<ExecutorCounts>,
     /// Objects that the operator deletes when this run ends.

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::HearthStatus;
+use super::{Charge, HearthStatus};
 use crate::TextMap;
 
 /// What has become of the job.
@@ -34,7 +34,7 @@ pub struct SparkApplicationStatus {
     pub last_submission_attempt_time: Option<Time>,
     /// When the last run ended.
     pub termination_time: Option<Time>,
-    /// Complete, Failed and Suspended, as on a Job; and Waiting, with the reason, while something holds the job up.
+    /// Complete, Failed and Suspended, as on a Job; Waiting, with the reason, while something holds the job up; and under a quota, QuotaReserved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -121,6 +121,16 @@ impl SparkApplicationStatus {
     /// The public state, which is `New` until an operator has written one.
     pub fn state(&self) -> State {
         self.application_state.as_ref().map(|application| application.state).unwrap_or_default()
+    }
+
+    /// The condition of this type, if the status has one.
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == kind)
+    }
+
+    /// What the run that is under way has reserved.
+    pub fn reservation(&self) -> Option<&Charge> {
+        self.hearth.as_ref().filter(|own| own.queued.is_none())?.charge.as_deref()
     }
 
     /// What went wrong, if anything did.
