@@ -14,7 +14,9 @@ pub fn spec_hash(spec: &Value) -> String {
         fields.remove("suspend");
         fields.remove("timeToLiveSeconds");
         if let Some(Value::Object(own)) = fields.get_mut("hearth") {
-            own.retain(|name, _| !["deadlines", "infrastructureRetries", "retainDriver"].contains(&name.as_str()));
+            own.retain(|name, _| {
+                !["priority", "deadlines", "infrastructureRetries", "retainDriver"].contains(&name.as_str())
+            });
         }
         // Clients written in Go add `deps: {}` and the like whenever they write an app.
         fields.retain(|_, value| value.as_object().is_none_or(|inner| !inner.is_empty()));
@@ -33,7 +35,7 @@ mod tests {
     fn only_an_edit_that_needs_a_new_run_changes_it() {
         let plain = spec_hash(&json!({"image": "spark"}));
         for same in [
-            json!({"image": "spark", "hearth": {"deadlines": {"runSeconds": 5}, "retainDriver": "Never"}}),
+            json!({"image": "spark", "hearth": {"deadlines": {"runSeconds": 5}, "retainDriver": "Never", "priority": 3}}),
             json!({"image": "spark", "suspend": true, "timeToLiveSeconds": 5}),
             json!({"image": "spark", "mode": "cluster", "driver": {"cores": 1}, "deps": {}, "proxyUser": null}),
         ] {

@@ -16,7 +16,7 @@ use crate::{
     conf::{Conf, K8S},
     decode::drop_nulls,
     pod::Draft,
-    requests::Requests,
+    requests,
 };
 
 const FIELD: &str = "spec.batchScheduler";
@@ -100,7 +100,7 @@ impl Gang {
 
     /// The PodGroup's API, name and spec. Only the driver exists at first, so one member asks for the room of all.
     pub fn pod_group(self, plan: &Plan, driver: &Draft, executor: &Draft) -> Option<(&'static str, String, Value)> {
-        let room = Requests::of(driver).plus(&Requests::of(executor), plan.initial_executors).quantities();
+        let room = requests::of_gang([(driver, 1), (executor, plan.initial_executors)]);
         let options = plan.spec.batch_scheduler_options.clone().unwrap_or_default();
         let (api, mut spec) = match self {
             Self::YuniKorn => return None,
@@ -125,7 +125,7 @@ impl Gang {
             TaskGroup {
                 name: format!("spark-{role}"),
                 min_member: count,
-                min_resource: Requests::of(pod).quantities(),
+                min_resource: requests::of_gang([(pod, 1)]),
                 node_selector: Some(nodes).filter(|it| !it.is_empty()),
                 tolerations: pod.spec.tolerations.clone(),
                 affinity: pod.spec.affinity.clone(),

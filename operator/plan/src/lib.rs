@@ -10,22 +10,27 @@
 #![warn(missing_docs)]
 
 mod after_spark;
+pub mod caps;
 mod conf;
+pub mod connect;
 mod decode;
 pub mod defaults;
 mod finding;
 mod fingerprint;
 mod gang;
+mod manifest;
 mod memory;
 mod monitoring;
 mod names;
 mod plan;
 mod pod;
 pub mod properties;
+pub mod quota;
 mod render;
 mod requests;
 mod resolve;
 mod run;
+pub mod schedule;
 mod settings;
 mod syntax;
 mod version;
@@ -36,6 +41,7 @@ pub use self::{
     finding::Finding,
     fingerprint::spec_hash,
     gang::PLUGINS_API,
+    manifest::Kind,
     memory::Mebibytes,
     plan::{App, Inputs, Plan, Role, RolePlan, Size},
     pod::OpenPod,

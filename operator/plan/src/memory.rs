@@ -65,7 +65,7 @@ impl Mebibytes {
 
 /// A memory limit is one of Spark's sizes, or else a Kubernetes quantity such as `1.7Gi`. A bare number is bytes.
 pub fn limit_quantity(text: &str) -> Result<Quantity, String> {
-    let is_quantity = !text.ends_with('m') && crate::syntax::amount(text).is_some();
+    let is_quantity = !text.ends_with('m') && text.parse::<hearth_crds::amount::Amount>().is_ok();
     Mebibytes::parse(text, Bare::Bytes)
         .map(Mebibytes::quantity)
         .or_else(|problem| is_quantity.then(|| Quantity(text.into())).ok_or(problem))

@@ -4,7 +4,7 @@ use hearth_crds::{
     TextMap,
     application::{RoleSpec, SparkApplicationSpec},
 };
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::{api::core::v1::{Container, PodSpec}, apimachinery::pkg::api::resource::Quantity};
 use serde_json::Value;
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     version::SparkVersion,
 };
 
-/// A SparkApplication as it is stored, before anything is known to be right about it.
+/// An object as it is stored, before anything is known to be right about it.
 #[derive(Clone, Copy, Debug)]
 pub struct App<'a> {
     /// `metadata.name`
@@ -137,6 +137,12 @@ impl Role {
             Self::Driver => "spark-kubernetes-driver",
             Self::Executor => "spark-kubernetes-executor",
         }
+    }
+
+    /// Spark's container in a pod of this role. A template may give it any name, but its arguments hold the role.
+    pub fn container_in(self, pod: &PodSpec) -> Option<&Container> {
+        let by_name = pod.containers.iter().find(|container| container.name == self.container());
+        by_name.or_else(|| pod.containers.iter().find(|it| it.args.iter().flatten().any(|word| *word == self.to_string())))
     }
 
     /// What the properties for this role's environment start with.

@@ -1,5 +1,7 @@
 //! A pod under construction.
 
+use std::mem::take;
+
 use hearth_crds::TextMap;
 use k8s_openapi::{
     api::core::v1::{Container, ContainerPort, EnvVar, Pod, PodSpec, PodTemplateSpec, Volume, VolumeMount},
@@ -92,10 +94,15 @@ impl Draft {
         others.chain([&self.spark]).chain(&self.sidecars)
     }
 
-    pub fn finish(mut self) -> OpenPod {
+    pub fn into_spec(mut self) -> PodSpec {
         self.spec.containers.push(self.spark);
         self.spec.containers.append(&mut self.sidecars);
-        OpenPod { known: Pod { metadata: self.metadata, spec: Some(self.spec), status: None }, unknown: self.unknown }
+        self.spec
+    }
+
+    pub fn finish(mut self) -> OpenPod {
+        let (metadata, unknown) = (take(&mut self.metadata), take(&mut self.unknown));
+        OpenPod { known: Pod { metadata, spec: Some(self.into_spec()), status: None }, unknown }
     }
 }
 

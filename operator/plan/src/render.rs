@@ -109,6 +109,15 @@ impl Pods {
     }
 }
 
+/// The kinds of the objects that [`render`] builds beside the pods and the claims, by their API version.
+pub fn companions(plan: &Plan, run: &Run, pods: &Pods) -> Vec<(String, String)> {
+    let launch = Launch { plan, run };
+    let policy = service::network_policy(launch).map(|_| ("networking.k8s.io/v1", "NetworkPolicy"));
+    let owned = [("v1", "ConfigMap"), ("v1", "Service")].into_iter().chain(policy);
+    let attached = attachments::before_driver(launch, pods).into_iter().filter_map(|object| object.types);
+    owned.map(|(api, kind)| (api.into(), kind.into())).chain(attached.map(|it| (it.api_version, it.kind))).collect()
+}
+
 /// One run of one plan: what every object is built from.
 #[derive(Clone, Copy)]
 struct Launch<'a> {

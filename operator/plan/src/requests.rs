@@ -1,69 +1,65 @@
-//! What a whole pod asks of a node, as the scheduler counts it.
+//! What a whole pod asks for, as the scheduler and a quota count it.
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::{api::core::v1::Container, apimachinery::pkg::api::resource::Quantity};
+use hearth_crds::amount::{Amount, Amounts};
+use k8s_openapi::{
+    api::core::v1::{Container, PodSpec, ResourceRequirements},
+    apimachinery::pkg::api::resource::Quantity,
+};
 
-use crate::{pod::Draft, syntax::amount};
+use crate::pod::Draft;
 
-/// Thousandths of each resource, which is as fine as Kubernetes counts.
-#[derive(Clone, Debug, Default)]
-pub struct Requests(BTreeMap<String, u128>);
-
-impl Requests {
-    pub fn of(pod: &Draft) -> Self {
-        let (mut running, mut starting) = (Self::default(), Self::default());
-        // An init container runs alone, beside those before it that keep running.
-        for container in pod.spec.init_containers.iter().flatten() {
-            let with_it = running.clone().plus(&Self::of_container(container), 1);
-            if container.restart_policy.as_deref() == Some("Always") {
-                running = with_it;
-            } else {
-                starting = starting.at_least(with_it);
-            }
+/// The sum over a pod's containers of what `of` gives for each. The pod's own figure, where it has one, stands for all.
+pub fn total(pod: &PodSpec, of: impl Fn(&ResourceRequirements) -> Amounts) -> Amounts {
+    let of_container = |container: &Container| container.resources.as_ref().map(&of).unwrap_or_default();
+    let (mut running, mut starting) = (Amounts::new(), Amounts::new());
+    // An init container runs alone, beside those before it that keep running.
+    for container in pod.init_containers.iter().flatten() {
+        let with_it = plus(running.clone(), &of_container(container), 1);
+        if container.restart_policy.as_deref() == Some("Always") {
+            running = with_it;
+        } else {
+            starting = at_least(starting, with_it);
         }
-        let containers = pod.spec.containers.iter().chain([&pod.spark]).chain(&pod.sidecars);
-        containers.fold(running, |sum, container| sum.plus(&Self::of_container(container), 1)).at_least(starting)
     }
+    let running = pod.containers.iter().fold(running, |sum, container| plus(sum, &of_container(container), 1));
+    at_least(at_least(running, starting), pod.resources.as_ref().map(&of).unwrap_or_default())
+}
 
-    /// A limit with no request is a request too.
-    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss)]
-    fn of_container(container: &Container) -> Self {
-        let entries = container.resources.iter().flat_map(|it| [&it.limits, &it.requests]).flatten().flatten();
-        Self(
-            entries
-                .filter_map(|(name, quantity)| Some((name.clone(), (amount(&quantity.0)? * 1000.0).round() as u128)))
-                .collect(),
-        )
-    }
+/// A limit with no request is a request too.
+pub fn requests(resources: &ResourceRequirements) -> Amounts {
+    let mut requests = limits(resources);
+    requests.extend(amounts(resources.requests.as_ref()));
+    requests
+}
 
-    pub fn plus(mut self, other: &Self, times: u32) -> Self {
-        for (name, amount) in &other.0 {
-            let sum = self.0.entry(name.clone()).or_default();
-            *sum = sum.saturating_add(amount.saturating_mul(times.into()));
-        }
-        self
-    }
+pub fn limits(resources: &ResourceRequirements) -> Amounts {
+    amounts(resources.limits.as_ref())
+}
 
-    fn at_least(mut self, other: Self) -> Self {
-        for (name, amount) in other.0 {
-            let most = self.0.entry(name).or_default();
-            *most = amount.max(*most);
-        }
-        self
-    }
+pub fn amounts(quantities: Option<&BTreeMap<String, Quantity>>) -> Amounts {
+    quantities.into_iter().flatten().map(|(name, quantity)| (name.clone(), Amount::of(quantity))).collect()
+}
 
-    pub fn quantities(&self) -> BTreeMap<String, Quantity> {
-        const MEBI: u128 = 1000 << 20;
-        let write = |amount: u128| match amount {
-            _ if amount.is_multiple_of(MEBI) => format!("{}Mi", amount / MEBI),
-            _ if amount.is_multiple_of(1000) => (amount / 1000).to_string(),
-            _ => format!("{amount}m"),
-        };
-        self.0
-            .iter()
-            .filter(|(_, amount)| **amount > 0)
-            .map(|(name, amount)| (name.clone(), Quantity(write(*amount))))
-            .collect()
+/// What a gang scheduler must find room for.
+pub fn of_gang<'a>(members: impl IntoIterator<Item = (&'a Draft, u32)>) -> BTreeMap<String, Quantity> {
+    let add = |sum, (pod, count): (&Draft, u32)| plus(sum, &total(&pod.clone().into_spec(), requests), count);
+    let sums = members.into_iter().fold(Amounts::new(), add).into_iter();
+    sums.filter(|(_, sum)| *sum > Amount::ZERO).map(|(name, sum)| (name, Quantity(sum.to_string()))).collect()
+}
+
+pub fn plus(mut sum: Amounts, other: &Amounts, times: u32) -> Amounts {
+    for (name, amount) in other {
+        *sum.entry(name.clone()).or_default() += *amount * times;
     }
+    sum
+}
+
+fn at_least(mut most: Amounts, other: Amounts) -> Amounts {
+    for (name, amount) in other {
+        let entry = most.entry(name).or_default();
+        *entry = amount.max(*entry);
+    }
+    most
 }

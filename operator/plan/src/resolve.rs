@@ -23,6 +23,7 @@ pub use self::{
 use crate::{
     App, Finding, Inputs, Plan, Policy, Role, RolePlan, Settings,
     after_spark::AfterSpark,
+    caps,
     conf::{Conf, K8S},
     decode::{Unknown, decode, drop_blanks, drop_nulls},
     defaults,
@@ -50,6 +51,7 @@ fn with_defaults(mut spec: Value, policy: &Policy, file_conf: &TextMap) -> Value
 
 /// Defaults, checks and sizes an app.
 pub fn resolve(app: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Plan> {
+    caps::check_spec(app.spec)?;
     let mut warnings = Vec::new();
     let mut json = app.spec.clone();
     drop_nulls(&mut json);
@@ -133,7 +135,7 @@ impl Job<'_> {
     }
 }
 
-fn check_unknown(unknown: Vec<Unknown>, warnings: &mut Vec<Finding>) -> Result<()> {
+pub fn check_unknown(unknown: Vec<Unknown>, warnings: &mut Vec<Finding>) -> Result<()> {
     let release = hearth_crds::names::VERSION;
     for Unknown { field, steps, .. } in unknown {
         // Hearth's own fields may limit a job or its cost, so to run without one is not safe.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use hearth_crds::TextMap;
 use k8s_openapi::api::{core::v1::Toleration, networking::v1::IngressTLS};
-use serde::{Deserialize, Deserializer, de::Error};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::Value;
 
 use crate::{decode::decode, resolve::fill_url, syntax::check_label};
@@ -23,10 +24,10 @@ pub struct Settings {
 }
 
 /// How people reach the Spark UI.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ui {
-    /// Whether each running app gets a Service for it.
+    /// Whether each running app gets a Service for its Spark UI.
     pub service: bool,
     /// The Ingress in front of that Service.
     pub ingress: UiIngress,
@@ -39,10 +40,10 @@ impl Default for Ui {
 }
 
 /// The Ingress in front of the Spark UI.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct UiIngress {
-    /// Its host and path. There is no Ingress without it.
+    /// The Ingress's host and path; there is no Ingress without it. `{{$appName}}`, `{{$appNamespace}}` and `{{$appId}}` are filled in, and a sub-path is rewritten for ingress-nginx.
     #[serde(deserialize_with = "url_format")]
     pub url_format: Option<String>,
     /// Its class, and that of the Ingresses of `driverIngressOptions`.
@@ -56,7 +57,7 @@ pub struct UiIngress {
 }
 
 /// What apps get, and what they may do.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Policy {
     /// What an app gets unless it says otherwise.
@@ -71,10 +72,10 @@ pub struct Policy {
 }
 
 /// What an app gets unless it says otherwise.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct PodDefaults {
-    /// Spark properties.
+    /// Spark properties. Quote a value with a decimal point, such as `"0.6"`.
     #[serde(deserialize_with = "properties")]
     pub spark_conf: TextMap,
     /// Labels of both roles.

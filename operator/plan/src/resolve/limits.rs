@@ -10,7 +10,7 @@ use crate::{
     conf::{Conf, K8S, Property},
     finding::{Result, refuse},
     plan::Runtime,
-    syntax::{check_key, check_label, is_dns_label, is_label_value, is_object_name},
+    syntax::{check_key, check_label, check_name, is_label_value, is_object_name},
     version::SparkVersion,
 };
 
@@ -21,13 +21,7 @@ pub const NO_MAIN_FILE: &str = "spark-internal";
 pub const NETWORK_POLICY_STEP: &str = "org.apache.spark.deploy.k8s.features.NetworkPolicyFeatureStep";
 
 pub fn check_spec(app: App<'_>, spec: &SparkApplicationSpec, warnings: &mut Vec<Finding>) -> Result<SparkVersion> {
-    if !is_dns_label(app.name) || app.name.starts_with(|c: char| c.is_ascii_digit()) {
-        refuse!(
-            "metadata.name",
-            "{:?} cannot name the job's Services; use at most 63 lower-case letters, digits and '-', starting with a letter",
-            app.name
-        );
-    }
+    check_name(app.name)?;
     if spec.mode == Some(Mode::Client) {
         refuse!("spec.mode", "client mode runs the driver inside the submitter, and Hearth has no JVM; write cluster");
     }

@@ -2,22 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use hearth_crds::amount::Amount;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
 use super::Job;
 use crate::{
     Finding, Mebibytes, Role, Size,
+    caps::MOST_EXECUTORS,
     conf::{Conf, K8S, Property},
     finding::{Result, refuse},
     memory::{Bare, limit_quantity, spark_reads},
     plan::Runtime,
-    syntax::{amount, check_quantity},
+    syntax::check_quantity,
     version::SparkVersion,
 };
 
 const OVERHEAD_FACTOR: &str = "spark.kubernetes.memoryOverheadFactor";
 const OFF_HEAP: &str = "spark.memory.offHeap.size";
 const PYSPARK_MEMORY: &str = "spark.executor.pyspark.memory";
+const MAX_EXECUTORS: &str = "spark.dynamicAllocation.maxExecutors";
 /// Below this, Spark's memory manager stops the JVM at start-up.
 const SMALLEST_HEAP: Mebibytes = Mebibytes(450);
 
@@ -55,10 +58,10 @@ fn cpu(conf: &Conf, role: Role) -> Result<(Quantity, Option<Quantity>)> {
     let quantity = |kind: &str| conf.get(&format!("{K8S}.{role}.{kind}.cores"));
     let (request, wanted) = match quantity("request") {
         Some(Property { value, field }) => (value.clone(), check_quantity(field, value)?),
-        None => (cores.to_string(), cores.into()),
+        None => (cores.to_string(), Amount::ONE * cores),
     };
     if let Some(Property { value, field }) = quantity("limit")
-        && check_quantity(field, value)? < wanted * (1.0 - 1e-9)
+        && check_quantity(field, value)? < wanted
     {
         refuse!(field, "{value} is below the CPU request of {request}; raise it, or lower spec.{role}.coreRequest");
     }
@@ -98,7 +101,7 @@ fn memory_limit(job: Job<'_>, role: Role, request: Mebibytes) -> Result<Option<Q
     let Some(text) = &role.spec(job.spec).memory_limit else { return Ok(None) };
     let field = format!("spec.{role}.memoryLimit");
     let limit = limit_quantity(text).map_err(|problem| Finding::new(&field, problem))?;
-    if amount(&limit.0) < amount(&request.quantity().0) {
+    if Amount::of(&limit) < Amount::of(&request.quantity()) {
         refuse!(
             field,
             "{text} is below the request of {request}, which is the heap plus its overhead; write {request} or more"
@@ -115,7 +118,7 @@ fn devices(job: Job<'_>, role: Role, warnings: &mut Vec<Finding>) -> Result<BTre
         let Some(vendor) = job.conf.text(&format!("{prefix}{name}.vendor")) else {
             refuse!(field, "Kubernetes also needs the device's vendor; set {prefix}{name}.vendor, such as nvidia.com");
         };
-        if amount(value).is_none_or(|count| count.fract() != 0.0) {
+        if !value.parse().is_ok_and(Amount::is_whole) {
             refuse!(field, "{value:?} will not do; write a whole number of devices");
         }
         devices.insert(format!("{vendor}/{name}"), Quantity(value.clone()));
@@ -132,14 +135,16 @@ fn devices(job: Job<'_>, role: Role, warnings: &mut Vec<Finding>) -> Result<BTre
 }
 
 pub fn initial_executors(conf: &Conf) -> Result<u32> {
-    let count = |key: &str| conf.parse::<u32>(key, "a whole number of executors", |_| true);
+    let expected = format!("a whole number of executors, at most {MOST_EXECUTORS}");
+    let count = |key: &str| conf.parse::<u32>(key, &expected, |count| *count <= MOST_EXECUTORS);
     let instances = count("spark.executor.instances")?;
     if !conf.is_on("spark.dynamicAllocation.enabled") {
         return Ok(instances.unwrap_or(2));
     }
     let dynamic = |name: &str| count(&format!("spark.dynamicAllocation.{name}Executors"));
     let initial = instances.max(dynamic("initial")?).max(dynamic("min")?).unwrap_or(0);
-    if let (Some(most), Some(property)) = (dynamic("max")?, conf.get("spark.dynamicAllocation.maxExecutors"))
+    if let Some(property) = conf.get(MAX_EXECUTORS)
+        && let Some(most) = conf.parse::<u32>(MAX_EXECUTORS, "a whole number of executors", |_| true)?
         && most < initial.max(1)
     {
         refuse!(

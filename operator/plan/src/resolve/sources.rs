@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::Job;
 use crate::{
     Finding, Inputs, Role,
+    caps::{self, LARGEST_FILE},
     conf::K8S,
     decode::drop_nulls,
     finding::{Result, refuse},
@@ -39,6 +40,7 @@ pub fn spark_defaults(spec: &Value, inputs: &Inputs, warnings: &mut Vec<Finding>
         return Ok(TextMap::new());
     };
     let text = files.get("spark-defaults.conf").map_or("", String::as_str);
+    caps::check("spec.sparkConfigMap[spark-defaults.conf]", text.len(), LARGEST_FILE)?;
     let mut conf =
         properties::read(text).map_err(|problem| Finding::new(FIELD, format!("in spark-defaults.conf, {problem}")))?;
     conf.retain(|key, _| key.starts_with("spark."));
@@ -93,6 +95,7 @@ fn read_template(NameKey { name, key }: &NameKey, inputs: &Inputs, field: &str) 
     let Some(text) = files.get(key) else {
         refuse!(field, "the ConfigMap {name} has no key {key:?}; use one of {:?}", files.keys());
     };
+    caps::check(field, text.len(), LARGEST_FILE)?;
     match crate::yaml::parse(text) {
         Ok(mut template) => {
             drop_nulls(&mut template);

@@ -5,7 +5,10 @@
 mod gangs;
 mod pods;
 mod policy;
+mod quota;
 mod refusals;
+mod schedules;
+mod servers;
 
 use hearth_crds::TextMap;
 use hearth_plan::{App, Finding, Inputs, Plan, Run, Settings, render, resolve};

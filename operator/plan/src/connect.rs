@@ -1,0 +1,189 @@
+//! A SparkConnect, as the SparkApplication that runs its server and the Service that clients reach it by.
+
+mod template;
+
+use hearth_crds::{
+    TextMap,
+    application::SparkApplication,
+    connect::{SparkConnect, SparkConnectSpec},
+    names::{annotation, label},
+};
+use k8s_openapi::{
+    api::core::v1::{Service, ServicePort},
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    App, Finding, Inputs, Plan, Role, Settings, caps,
+    conf::K8S,
+    decode::{decode, drop_blanks, drop_nulls},
+    finding::{Result, refuse},
+    names::suffixed,
+    pod::extend,
+    resolve,
+    resolve::{NO_MAIN_FILE, check_unknown},
+    syntax::check_name,
+};
+
+const MAIN_CLASS: &str = "org.apache.spark.sql.connect.service.SparkConnectServer";
+const PORT: &str = "spark.connect.grpc.binding.port";
+/// The name of the Service's port for clients.
+pub const PORT_NAME: &str = "spark-connect-server";
+
+/// How a finding about the app reads for the author of the SparkConnect.
+const FIELDS: [(&str, &str); 8] = [
+    ("spec.driver.serviceAccount", "spec.server.template.spec.serviceAccountName"),
+    ("spec.executor.serviceAccount", "spec.executor.template.spec.serviceAccountName"),
+    ("spec.driver.image", "the image in spec.server.template"),
+    ("spec.executor.image", "the image in spec.executor.template"),
+    ("spec.driver.coreLimit", "a CPU limit in spec.server.template"),
+    ("spec.executor.coreLimit", "a CPU limit in spec.executor.template"),
+    ("spec.executor.coreRequest", "spec.sparkConf[spark.kubernetes.executor.request.cores]"),
+    ("spec.driver", "spec.server"),
+];
+
+/// A SparkConnect that is known to be right.
+#[derive(Clone, Debug)]
+pub struct Server {
+    /// The plan of its app.
+    pub plan: Plan,
+    name: String,
+    labels: TextMap,
+    spec: Value,
+    service: Service,
+}
+
+/// The name of the SparkApplication that runs the server.
+pub fn app_name(connect: &str) -> String {
+    suffixed(connect, "connect")
+}
+
+/// The name of the server's pod, and by default of its Service.
+pub fn server_name(connect: &str) -> String {
+    suffixed(connect, "server")
+}
+
+/// `text` with the app's fields named as the SparkConnect has them.
+pub(crate) fn in_own_terms(text: &str) -> String {
+    FIELDS.iter().fold(text.into(), |text, (of_app, own)| text.replace(of_app, own))
+}
+
+impl Server {
+    /// Checks and sizes a stored SparkConnect.
+    pub fn resolve(connect: App<'_>, settings: &Settings) -> Result<Self> {
+        check_name(connect.name)?;
+        caps::check_spec(connect.spec)?;
+        let (mut json, mut warnings) = (connect.spec.clone(), Vec::new());
+        drop_nulls(&mut json);
+        drop_blanks(&mut json);
+        let (mut own, unknown): (SparkConnectSpec, _) = decode(&json, "spec")?;
+        check_unknown(unknown, &mut warnings)?;
+        let port = own.spark_conf.get(PORT).and_then(|port| port.trim().parse().ok()).unwrap_or(15002);
+        let service = own.server.service.take().unwrap_or_default();
+        let spec = app_spec(connect.name, own, port)?;
+        let mut labels = connect.labels.clone();
+        labels.insert(label::CONNECT_NAME.into(), connect.name.into());
+
+        let own_terms = |it: Finding| Finding::new(in_own_terms(&it.field), in_own_terms(&it.message));
+        let app = App { name: &app_name(connect.name), namespace: connect.namespace, labels: &labels, spec: &spec };
+        let mut plan = resolve(app, settings, &Inputs::default()).map_err(own_terms)?;
+        plan.warnings = plan.warnings.into_iter().map(own_terms).chain(warnings).collect();
+        let service = in_front_of(&plan, connect.name, service, port)?;
+        Ok(Self { plan, name: connect.name.into(), labels, spec, service })
+    }
+
+    /// The manifest of the app, for the SparkConnect with this UID and generation.
+    pub fn application(&self, uid: &str, generation: i64) -> Value {
+        let mut metadata =
+            ObjectMeta { name: Some(self.plan.name.clone()), labels: Some(self.labels.clone()), ..Default::default() };
+        self.own(&mut metadata, uid, generation);
+        json!({"apiVersion": SparkApplication::API_VERSION, "kind": SparkApplication::KIND, "metadata": metadata, "spec": self.spec})
+    }
+
+    /// The Service, for the same.
+    pub fn service(&self, uid: &str, generation: i64) -> Service {
+        let mut service = self.service.clone();
+        self.own(&mut service.metadata, uid, generation);
+        service
+    }
+
+    fn own(&self, metadata: &mut ObjectMeta, uid: &str, generation: i64) {
+        extend(&mut metadata.annotations, [(annotation::GENERATION.into(), generation.to_string())]);
+        metadata.owner_references = Some(vec![OwnerReference {
+            api_version: SparkConnect::API_VERSION.into(),
+            kind: SparkConnect::KIND.into(),
+            name: self.name.clone(),
+            uid: uid.into(),
+            controller: Some(true),
+            block_owner_deletion: None,
+        }]);
+    }
+}
+
+fn app_spec(name: &str, own: SparkConnectSpec, port: u16) -> Result<Value> {
+    let SparkConnectSpec { spark_version, image, mut spark_conf, hadoop_conf, server, executor, dynamic_allocation } =
+        own;
+    let is_dynamic = dynamic_allocation.as_ref().is_some_and(|it| it.enabled == Some(true))
+        || spark_conf.get("spark.dynamicAllocation.enabled").is_some_and(|on| on.trim().eq_ignore_ascii_case("true"));
+    if executor.instances == Some(0) && !is_dynamic {
+        refuse!(
+            "spec.executor.instances",
+            "Spark does not start with 0; write 1 or more, or turn dynamicAllocation on"
+        );
+    }
+    let sparks_default = (!is_dynamic && !spark_conf.contains_key("spark.executor.instances")).then_some(2);
+    let hadoop_conf: TextMap =
+        hadoop_conf.into_iter().map(|(key, value)| (key.trim_start_matches("spark.hadoop.").into(), value)).collect();
+    let mut spec = json!({
+        "type": "Scala",
+        "sparkVersion": spark_version,
+        "image": spark_conf.remove("spark.kubernetes.container.image").or(image),
+        "mainClass": MAIN_CLASS,
+        "mainApplicationFile": NO_MAIN_FILE,
+        "hadoopConf": hadoop_conf,
+        "dynamicAllocation": dynamic_allocation,
+        "driver": server.pod,
+        "executor": executor.pod,
+        "restartPolicy": {"type": "Always", "onFailureRetryInterval": 2, "onSubmissionFailureRetryInterval": 10},
+        // Whatever the tenant's default for jobs is, a server has no end.
+        "hearth": {"deadlines": {"runSeconds": 0}},
+    });
+    spec["driver"]["podName"] = json!(server_name(name));
+    spec["executor"]["instances"] = json!(executor.instances.filter(|count| *count > 0).or(sparks_default));
+    for role in Role::BOTH {
+        // An app has fields for these, and may not set the properties.
+        let fields = &mut spec[role.to_string()];
+        fields["image"] = json!(spark_conf.remove(&format!("{K8S}.{role}.container.image")));
+        fields["serviceAccount"] = json!(spark_conf.remove(&format!("{K8S}.authenticate.{role}.serviceAccountName")));
+    }
+    spec["sparkConf"] = json!(spark_conf);
+    template::lift(&mut spec, port);
+    drop_nulls(&mut spec);
+    Ok(spec)
+}
+
+/// The author's Service, with the server's selector and ports.
+fn in_front_of(plan: &Plan, connect: &str, wanted: Service, port: u16) -> Result<Service> {
+    let ObjectMeta { name, mut labels, annotations, .. } = wanted.metadata;
+    let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| server_name(connect));
+    check_name(&name).map_err(|bad| Finding::new("spec.server.service.metadata.name", bad.message))?;
+    let own_label = (label::CONNECT_NAME.to_owned(), connect.to_owned());
+    extend(&mut labels, [own_label.clone()]);
+
+    let mut spec = wanted.spec.unwrap_or_default();
+    let own_ports = spec.ports.take().unwrap_or_default();
+    let ports = [("driver-rpc", plan.ports.rpc), ("blockmanager", plan.ports.block_manager), ("web-ui", plan.ports.ui)];
+    let ports =
+        ports.into_iter().chain([(PORT_NAME, port)]).filter(|(_, port)| *port != 0).map(|(name, port)| ServicePort {
+            name: Some(name.into()),
+            port: port.into(),
+            app_protocol: (name == PORT_NAME).then(|| "grpc".into()),
+            node_port: own_ports.iter().find(|own| own.port == i32::from(port)).and_then(|own| own.node_port),
+            ..Default::default()
+        });
+    spec.ports = Some(ports.collect());
+    spec.selector = Some([own_label, (label::SPARK_ROLE.into(), Role::Driver.to_string())].into());
+    let metadata = ObjectMeta { name: Some(name), labels, annotations, ..Default::default() };
+    Ok(Service { metadata, spec: Some(spec), status: None })
+}

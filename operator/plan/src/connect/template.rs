@@ -1,0 +1,72 @@
+//! A SparkConnect has few fields, and says the rest in its templates. Spark would overwrite some of that.
+
+use hearth_crds::amount::Amount;
+use serde_json::{Map, Value, json};
+
+use crate::{Mebibytes, Role, memory::Bare};
+
+const USUAL_HEAP: u64 = 1024;
+const LEAST_OVERHEAD: u64 = 384;
+
+/// Moves what Spark would overwrite from each template to the app's fields, and gives the server its probes.
+pub fn lift(spec: &mut Value, port: u16) {
+    let heap_property = spec["sparkConf"]["spark.driver.memory"].clone();
+    for role in [Role::Executor, Role::Driver] {
+        let Value::Object(fields) = &mut spec[role.to_string()] else { continue };
+        let mut template = fields.remove("template").unwrap_or_else(|| json!({}));
+        let mut pull_policy = None;
+        if let Some(container) = spark_container(&mut template, role) {
+            fields.extend(container.remove("image").map(|image| ("image".into(), image)));
+            pull_policy = container.remove("imagePullPolicy");
+            if role == Role::Driver {
+                let probe = |failures: u32| json!({"tcpSocket": {"port": port}, "periodSeconds": 2, "failureThreshold": failures});
+                container.entry("startupProbe").or_insert(probe(150));
+                container.entry("readinessProbe").or_insert(probe(3));
+                container.get_mut("resources").into_iter().for_each(|it| lift_resources(it, fields, &heap_property));
+            }
+        }
+        fields.insert("template".into(), template);
+        pull_policy.into_iter().for_each(|policy| spec["imagePullPolicy"] = policy);
+    }
+}
+
+/// A template of the wrong shape is left as it is, for `resolve` to name the field.
+fn spark_container(template: &mut Value, role: Role) -> Option<&mut Map<String, Value>> {
+    let pod = template.as_object_mut()?.entry("spec").or_insert_with(|| json!({}));
+    let containers = pod.as_object_mut()?.entry("containers").or_insert_with(|| json!([])).as_array_mut()?;
+    if containers.is_empty() {
+        containers.push(json!({"name": role.container()}));
+    }
+    let index = containers.iter().position(|container| container["name"] == role.container()).unwrap_or(0);
+    containers.get_mut(index)?.as_object_mut()
+}
+
+/// The server's pod gets the size that its template asks for, provided that the heap fits in it.
+fn lift_resources(resources: &mut Value, fields: &mut Map<String, Value>, heap_property: &Value) {
+    let quantity = |kind: &str, name: &str| match &resources[kind][name] {
+        Value::String(text) => text.parse::<Amount>().ok(),
+        other => other.to_string().parse().ok(),
+    };
+    let wanted = |name: &str| quantity("requests", name).or(quantity("limits", name));
+    let mebibytes = |amount: Amount| u64::try_from(amount.whole()).ok().map(|bytes| bytes.div_ceil(1 << 20));
+    let (cpu, memory, limit) = (wanted("cpu"), wanted("memory").and_then(mebibytes), quantity("limits", "memory"));
+    let mut remove = |kind: &str, name: &str| {
+        resources.get_mut(kind).and_then(Value::as_object_mut).and_then(|all| all.remove(name));
+    };
+    if let Some(cpu) = cpu {
+        fields.insert("coreRequest".into(), json!(cpu));
+        remove("requests", "cpu");
+    }
+    let Some(memory) = memory else { return };
+    let heap = match fields.get("memory").unwrap_or(heap_property).as_str() {
+        Some(text) => Mebibytes::parse(text, Bare::Mebibytes).ok().map(|heap| heap.0),
+        None => Some(USUAL_HEAP.min(memory.saturating_sub(LEAST_OVERHEAD))).filter(|heap| *heap >= 512),
+    };
+    if let Some(heap) = heap.filter(|heap| *heap < memory) {
+        fields.insert("memory".into(), json!(format!("{heap}m")));
+        fields.insert("memoryOverhead".into(), json!(format!("{}m", memory - heap)));
+        fields.extend(limit.and_then(mebibytes).map(|limit| ("memoryLimit".into(), json!(format!("{limit}Mi")))));
+        remove("requests", "memory");
+        remove("limits", "memory");
+    }
+}

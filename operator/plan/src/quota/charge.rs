@@ -1,0 +1,181 @@
+//! What Kubernetes charges for pods and their objects.
+
+use std::{collections::BTreeMap, mem::take};
+
+use hearth_crds::{
+    amount::{Amount, Amounts},
+    application::{Charge, ObjectCharge, PodCharge},
+};
+use k8s_openapi::{
+    api::core::v1::{LimitRange, PodAffinityTerm, PodSpec, ResourceRequirements},
+    apimachinery::pkg::api::resource::Quantity,
+};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Plan, Role, Run, expose,
+    render::{Pods, companions},
+    requests::{amounts, limits, plus, requests, total},
+};
+
+/// What a namespace's LimitRanges give a container that sets nothing itself.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct ContainerDefaults {
+    requests: BTreeMap<String, Quantity>,
+    limits: BTreeMap<String, Quantity>,
+}
+
+impl ContainerDefaults {
+    /// Where two ranges have a default for one resource, Kubernetes may take either. This takes the last.
+    pub fn of<'a>(ranges: impl IntoIterator<Item = &'a LimitRange>) -> Self {
+        let mut all = Self::default();
+        let items = ranges.into_iter().flat_map(|range| &range.spec).flat_map(|spec| &spec.limits);
+        for item in items.filter(|item| item.type_ == "Container") {
+            // The API server fills the gaps of a range in this order. One that is read from a file still has them.
+            all.limits.extend([&item.max, &item.default].into_iter().flatten().flat_map(Clone::clone));
+            let sources = [&item.min, &item.max, &item.default, &item.default_request];
+            all.requests.extend(sources.into_iter().flatten().flat_map(Clone::clone));
+        }
+        all
+    }
+
+    fn apply(&self, pod: &mut PodSpec) {
+        for container in pod.containers.iter_mut().chain(pod.init_containers.iter_mut().flatten()) {
+            let own = container.resources.get_or_insert_default();
+            let (requests, limits) =
+                (take(&mut own.requests).unwrap_or_default(), take(&mut own.limits).unwrap_or_default());
+            own.requests = Some(self.requests.clone().into_iter().chain(limits.clone()).chain(requests).collect());
+            own.limits = Some(self.limits.clone().into_iter().chain(limits).collect());
+        }
+    }
+}
+
+impl Plan {
+    /// What the driver and the fewest executors that the job can work with are charged.
+    pub fn charge(&self, defaults: &ContainerDefaults) -> Charge {
+        let run = Run::example();
+        let pods = Pods::of(self, &run);
+        let with_driver = companions(self, &run, &pods).into_iter().map(|(api, kind)| count(&api, &kind));
+        let [driver, executor] = [pods.driver, pods.executor].map(|pod| {
+            let mut spec = pod.into_spec();
+            defaults.apply(&mut spec);
+            spec
+        });
+        let has_own_map = !self.conf.is_on("spark.kubernetes.executor.disableConfigMap");
+        let objects = ObjectCharge {
+            driver: sum(with_driver.chain(self.claims(Role::Driver, &driver))),
+            exposure: sum(expose(self, &run).objects.iter().flat_map(door)),
+            first_executor: sum(has_own_map.then(|| count("v1", "ConfigMap"))),
+            each_executor: sum(self.claims(Role::Executor, &executor)),
+        };
+        Charge {
+            driver: pod_charge(&driver),
+            executor: pod_charge(&executor),
+            executors: self.least_executors(),
+            objects,
+        }
+    }
+
+    fn least_executors(&self) -> u32 {
+        if !self.conf.is_on("spark.dynamicAllocation.enabled") {
+            return self.initial_executors;
+        }
+        self.conf.text("spark.dynamicAllocation.minExecutors").and_then(|it| it.trim().parse().ok()).unwrap_or(0).max(1)
+    }
+
+    /// The claims that are created for a pod: those that Spark makes on demand, and those of ephemeral volumes.
+    fn claims(&self, role: Role, pod: &PodSpec) -> Vec<(String, Amount)> {
+        let on_demand = self.role(role).volumes.iter().flat_map(|volume| &volume.claim);
+        let on_demand = on_demand.map(|claim| (Some(&claim.storage_class), Amount::of(&claim.size)));
+        let ephemeral = pod.volumes.iter().flatten().filter_map(|volume| {
+            let spec = &volume.ephemeral.as_ref()?.volume_claim_template.as_ref()?.spec;
+            let size = spec.resources.as_ref()?.requests.as_ref()?.get("storage")?;
+            Some((spec.storage_class_name.as_ref(), Amount::of(size)))
+        });
+        let charges = on_demand.chain(ephemeral).flat_map(|(class, size)| {
+            let of_class = class.into_iter().flat_map(move |class| {
+                [("persistentvolumeclaims", Amount::ONE), ("requests.storage", size)]
+                    .map(|(name, amount)| (format!("{class}.storageclass.storage.k8s.io/{name}"), amount))
+            });
+            of_class.chain([count("v1", "PersistentVolumeClaim"), ("requests.storage".into(), size)])
+        });
+        charges.collect()
+    }
+}
+
+/// What a pod is charged, once the API server has given it its defaults.
+pub fn pod_charge(pod: &PodSpec) -> PodCharge {
+    let overhead = amounts(pod.overhead.as_ref());
+    let (asked, mut capped) = (plus(total(pod, requests), &overhead, 1), total(pod, limits));
+    // A quota counts the limits of only these, and the overhead only on top of a limit.
+    capped.retain(|name, _| ["cpu", "memory", "ephemeral-storage"].contains(&name.as_str()));
+    capped.iter_mut().for_each(|(name, amount)| *amount += overhead.get(name).copied().unwrap_or_default());
+
+    let containers = || pod.containers.iter().chain(pod.init_containers.iter().flatten());
+    let kinds = [("requests", requests as fn(&ResourceRequirements) -> Amounts), ("limits", limits)];
+    let unset = kinds.into_iter().filter(|_| pod.resources.is_none()).flat_map(|(kind, of)| {
+        let set: Vec<_> = containers().map(|it| it.resources.as_ref().map(of).unwrap_or_default()).collect();
+        let lacking = ["cpu", "memory"].into_iter().filter(move |name| set.iter().any(|it| !it.contains_key(*name)));
+        lacking.map(move |name| format!("{kind}.{name}"))
+    });
+    let asks_for =
+        |name: &str| [&asked, &capped].iter().any(|all| all.get(name) > overhead.get(name).or(Some(&Amount::ZERO)));
+    let scopes = [
+        ("Terminating", pod.active_deadline_seconds.is_some()),
+        ("BestEffort", !asks_for("cpu") && !asks_for("memory")),
+        ("CrossNamespacePodAffinity", affinity_terms(pod).any(crosses_namespaces)),
+    ];
+    let named =
+        |kind: &'static str, all: Amounts| all.into_iter().map(move |(name, it)| (format!("{kind}.{name}"), it));
+    PodCharge {
+        resources: named("requests", asked).chain(named("limits", capped)).collect(),
+        unset: unset.collect(),
+        priority_class: pod.priority_class_name.clone().filter(|name| !name.is_empty()),
+        scopes: scopes.into_iter().filter(|(_, applies)| *applies).map(|(name, _)| name.into()).collect(),
+    }
+}
+
+fn affinity_terms(pod: &PodSpec) -> impl Iterator<Item = &PodAffinityTerm> {
+    let (near, apart) = pod.affinity.as_ref().map(|it| (&it.pod_affinity, &it.pod_anti_affinity)).unzip();
+    let near = near.into_iter().flatten().map(|it| {
+        (
+            &it.required_during_scheduling_ignored_during_execution,
+            &it.preferred_during_scheduling_ignored_during_execution,
+        )
+    });
+    let apart = apart.into_iter().flatten().map(|it| {
+        (
+            &it.required_during_scheduling_ignored_during_execution,
+            &it.preferred_during_scheduling_ignored_during_execution,
+        )
+    });
+    near.chain(apart).flat_map(|(required, preferred)| {
+        required.iter().flatten().chain(preferred.iter().flatten().map(|weighted| &weighted.pod_affinity_term))
+    })
+}
+
+fn crosses_namespaces(term: &PodAffinityTerm) -> bool {
+    term.namespace_selector.is_some() || term.namespaces.as_ref().is_some_and(|names| !names.is_empty())
+}
+
+/// A Service or an Ingress in front of the driver. Each Service has one port.
+fn door(object: &DynamicObject) -> Vec<(String, Amount)> {
+    let of_type: &[&str] = match object.data["spec"]["type"].as_str() {
+        Some("NodePort") => &["services.nodeports"],
+        Some("LoadBalancer") => &["services.nodeports", "services.loadbalancers"],
+        _ => &[],
+    };
+    let counted = object.types.iter().map(|types| count(&types.api_version, &types.kind));
+    counted.chain(of_type.iter().map(|name| ((*name).into(), Amount::ONE))).collect()
+}
+
+fn count(api_version: &str, kind: &str) -> (String, Amount) {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let plural = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind)).plural;
+    (format!("count/{plural}.{group}").trim_end_matches('.').into(), Amount::ONE)
+}
+
+fn sum(parts: impl IntoIterator<Item = (String, Amount)>) -> Amounts {
+    parts.into_iter().fold(Amounts::new(), |sum, part| plus(sum, &[part].into(), 1))
+}

@@ -1,0 +1,168 @@
+//! A ScheduledSparkApplication: when it ticks, and the app that each tick becomes.
+
+mod timetable;
+
+use hearth_crds::{
+    TextMap,
+    application::SparkApplication,
+    names::{annotation, label},
+    scheduled::{HearthSchedule, ScheduledSparkApplication},
+};
+use jiff::{Timestamp, Zoned, fmt::strtime};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use self::timetable::Timetable;
+use crate::{
+    App, Finding, Inputs, Kind, Plan, Settings,
+    decode::{decode, drop_blanks, drop_nulls},
+    finding::{Result, refuse},
+    names::suffixed,
+    resolve,
+    resolve::check_unknown,
+    syntax::check_name,
+};
+
+const PLACEHOLDER: &str = "{{SCHEDULED_TIME";
+
+/// All of a schedule but its template, known to be right.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// When it ticks.
+    pub timetable: Timetable,
+    /// What a tick does while a run is unfinished.
+    pub concurrency: Concurrency,
+    /// Whether it starts nothing for now.
+    pub is_suspended: bool,
+    /// How many completed runs are kept.
+    pub successes_kept: usize,
+    /// How many failed runs are kept.
+    pub failures_kept: usize,
+    /// How late a run may be created.
+    pub starting_deadline_seconds: Option<i64>,
+}
+
+/// What a tick does while a run is unfinished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum Concurrency {
+    Allow,
+    Forbid,
+    Replace,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Fields {
+    schedule: String,
+    time_zone: Option<String>,
+    suspend: bool,
+    concurrency_policy: Option<String>,
+    successful_run_history_limit: Option<usize>,
+    failed_run_history_limit: Option<usize>,
+    hearth: HearthSchedule,
+}
+
+impl Schedule {
+    /// Reads a stored spec, and leaves its template for [`Self::check`].
+    pub fn read(spec: &Value) -> Result<Self> {
+        let own = spec.as_object().into_iter().flatten().filter(|(name, _)| *name != "template");
+        let mut own: Value = own.map(|(name, value)| (name, value.clone())).collect();
+        drop_nulls(&mut own);
+        drop_blanks(&mut own);
+        let (fields, unknown): (Fields, _) = decode(&own, "spec")?;
+        check_unknown(unknown, &mut Vec::new())?;
+        let concurrency = match fields.concurrency_policy.as_deref() {
+            None | Some("Allow") => Concurrency::Allow,
+            Some("Forbid") => Concurrency::Forbid,
+            Some("Replace") => Concurrency::Replace,
+            Some(other) => {
+                refuse!("spec.concurrencyPolicy", "{other:?} is not a policy; write Allow, Forbid or Replace")
+            }
+        };
+        Ok(Self {
+            timetable: Timetable::parse(&fields.schedule, fields.time_zone.as_deref())?,
+            concurrency,
+            is_suspended: fields.suspend,
+            successes_kept: fields.successful_run_history_limit.unwrap_or(1),
+            failures_kept: fields.failed_run_history_limit.unwrap_or(1),
+            starting_deadline_seconds: fields.hearth.starting_deadline_seconds,
+        })
+    }
+
+    /// Resolves a run of `schedule` as its own admission would, with each finding under `spec.template`.
+    pub fn check(&self, schedule: App<'_>, settings: &Settings, inputs: &Inputs) -> Result<Plan> {
+        check_name(schedule.name)?;
+        // A time at which each part of any format has its full width.
+        let time = Timestamp::constant(1_798_237_425, 0);
+        let spec = self.template(schedule.spec, time)?;
+        let under_template = |Finding { field, message }| Finding {
+            field: field.strip_prefix("spec").map_or(field.clone(), |rest| format!("spec.template{rest}")),
+            message: Kind::Schedule.in_own_terms(&message),
+        };
+        let run = App { name: &run_name(schedule.name, time), spec: &spec, ..schedule };
+        let mut plan = resolve(run, settings, inputs).map_err(under_template)?;
+        plan.warnings = plan.warnings.into_iter().map(under_template).collect();
+        Ok(plan)
+    }
+
+    /// The manifest of the app `name`, which stands for `time`.
+    pub fn run(&self, schedule: App<'_>, uid: &str, name: &str, time: Timestamp) -> Result<Value> {
+        let mut labels: TextMap = schedule.labels.clone();
+        labels.insert(label::SCHEDULE_NAME.into(), schedule.name.into());
+        let (api, kind) = (SparkApplication::API_VERSION, ScheduledSparkApplication::KIND);
+        Ok(json!({
+            "apiVersion": api,
+            "kind": SparkApplication::KIND,
+            "metadata": {
+                "name": name,
+                "labels": labels,
+                "annotations": {annotation::SCHEDULED_TIME: time.to_string()},
+                // Not its controller, or Kueue would look for the workload in the schedule.
+                "ownerReferences": [{"apiVersion": api, "kind": kind, "name": schedule.name, "uid": uid}],
+            },
+            "spec": self.template(schedule.spec, time)?,
+        }))
+    }
+
+    fn template(&self, spec: &Value, time: Timestamp) -> Result<Value> {
+        let mut template = spec["template"].clone();
+        fill(&mut template, "spec.template", &time.to_zoned(self.timetable.zone().clone()))?;
+        Ok(template)
+    }
+}
+
+/// The name of a tick's run. Whoever creates it a second time is told that it exists.
+pub fn run_name(schedule: &str, time: Timestamp) -> String {
+    suffixed(schedule, &time.as_second().to_string())
+}
+
+/// The name of a run that somebody has asked for, which cannot be that of a tick.
+pub fn manual_run_name(schedule: &str, time: Timestamp) -> String {
+    suffixed(schedule, &format!("{}-manual", time.as_millisecond()))
+}
+
+fn fill(json: &mut Value, field: &str, time: &Zoned) -> Result<()> {
+    match json {
+        Value::Object(all) => all.iter_mut().try_for_each(|(name, it)| fill(it, &format!("{field}.{name}"), time)),
+        Value::Array(all) => all.iter_mut().zip(0..).try_for_each(|(it, at)| fill(it, &format!("{field}[{at}]"), time)),
+        Value::String(text) if text.contains(PLACEHOLDER) => {
+            *text = filled(text, time).map_err(|problem| {
+                Finding::new(field, format!("{problem}; write {PLACEHOLDER}}}}} or such as {PLACEHOLDER}:%Y-%m-%d}}}}"))
+            })?;
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn filled(text: &str, time: &Zoned) -> std::result::Result<String, String> {
+    let mut parts = text.split(PLACEHOLDER);
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.try_fold(start, |done, part| {
+        let (inside, rest) = part.split_once("}}").ok_or("the placeholder is not closed")?;
+        let format = if inside.is_empty() { Some("%Y-%m-%dT%H:%M:%S%:z") } else { inside.strip_prefix(':') };
+        let time = strtime::format(format.ok_or("the placeholder is misspelt")?, time);
+        Ok(done + &time.map_err(|error| format!("the time's format will not do: {error}"))? + rest)
+    })
+}

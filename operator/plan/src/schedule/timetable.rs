@@ -1,0 +1,124 @@
+//! When a schedule ticks.
+
+use croner::{
+    Cron,
+    parser::{CronParser, Seconds},
+};
+use jiff::{
+    SignedDuration, Timestamp,
+    civil::DateTime,
+    tz::{AmbiguousOffset, TimeZone},
+};
+
+use crate::{
+    Finding,
+    finding::{Result, refuse},
+};
+
+const FIELD: &str = "spec.schedule";
+
+/// When a schedule ticks. Every tick is a whole second.
+#[derive(Clone, Debug)]
+pub struct Timetable {
+    rule: Rule,
+    zone: TimeZone,
+    text: String,
+}
+
+#[derive(Clone, Debug)]
+enum Rule {
+    /// So many seconds after the last tick.
+    Every(i64),
+    /// In every hour that passes, whatever the clocks do.
+    Hourly(Cron),
+    /// Once for each time on the wall clock: a skipped one as the clocks jump, and a repeated one the first time.
+    OnTheClock(Cron),
+}
+
+impl Timetable {
+    /// Reads `spec.schedule` and `spec.timeZone`.
+    pub fn parse(schedule: &str, zone: Option<&str>) -> Result<Self> {
+        let mut words: Vec<_> = schedule.split_whitespace().collect();
+        let prefix = words.first().and_then(|first| first.strip_prefix("CRON_TZ=").or(first.strip_prefix("TZ=")));
+        words.drain(..prefix.iter().len());
+        let (name, field) = prefix.map_or((zone.unwrap_or("UTC").trim(), "spec.timeZone"), |name| (name, FIELD));
+        // Local is the operator's own zone, which in a pod is UTC.
+        let Ok(zone) = TimeZone::get(if name == "Local" { "UTC" } else { name }) else {
+            refuse!(field, "{name:?} is not a time zone; write an IANA name, such as Europe/Paris");
+        };
+        let rule = match words[..] {
+            ["@every", ..] => every(&words[1..].concat())?,
+            ["@hourly"] | [_, "*" | "*/1" | "0-23", _, _, _] => Rule::Hourly(cron(&words.join(" "))?),
+            ["@midnight"] => Rule::OnTheClock(cron("@daily")?),
+            _ => Rule::OnTheClock(cron(&words.join(" "))?),
+        };
+        let timetable = Self { rule, zone, text: format!("TZ={name} {}", words.join(" ")) };
+        if timetable.after(Timestamp::UNIX_EPOCH).is_none() {
+            refuse!(FIELD, "{schedule:?} never comes; check its day and its month");
+        }
+        Ok(timetable)
+    }
+
+    /// The zone in which its times are read and written.
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    /// Text that is the same for timetables that were written alike.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The first tick after `time`.
+    pub fn after(&self, time: Timestamp) -> Option<Timestamp> {
+        let time = Timestamp::from_second(time.as_second()).ok()?;
+        match &self.rule {
+            Rule::Every(seconds) => time.checked_add(SignedDuration::from_secs(*seconds)).ok(),
+            Rule::Hourly(cron) => {
+                Some(cron.find_next_occurrence(&time.to_zoned(self.zone.clone()), false).ok()?.timestamp())
+            }
+            Rule::OnTheClock(cron) => {
+                let next = |clock: &DateTime| cron.find_next_occurrence(clock, false).ok();
+                let times = std::iter::successors(next(&self.zone.to_datetime(time)), next);
+                times.map_while(|clock| self.moment_of(clock)).find(|tick| *tick > time)
+            }
+        }
+    }
+
+    /// The last tick that has come by `now`, given that `due` has.
+    pub fn latest(&self, due: Timestamp, now: Timestamp) -> Timestamp {
+        let late = now.as_second() - due.as_second();
+        let ago = |seconds| Timestamp::from_second(now.as_second() - seconds).unwrap_or(due);
+        if let Rule::Every(seconds) = self.rule {
+            return ago(late % seconds);
+        }
+        // Years of ticks may have been missed, so it looks back ever further, and not forward from the first.
+        let next = |time: &Timestamp| self.after(*time).filter(|tick| *tick <= now);
+        let mut spans = std::iter::successors(Some(60), |span| Some(span * 2)).take_while(|span| *span < late);
+        let recent = spans.find_map(|span| next(&ago(span))).unwrap_or(due);
+        std::iter::successors(Some(recent), next).last().unwrap_or(due)
+    }
+
+    fn moment_of(&self, clock: DateTime) -> Option<Timestamp> {
+        let ambiguous = self.zone.to_ambiguous_timestamp(clock);
+        let earlier = ambiguous.earlier().ok()?;
+        match ambiguous.offset() {
+            AmbiguousOffset::Gap { .. } => self.zone.following(earlier).next().map(|jump| jump.timestamp()),
+            _ => Some(earlier),
+        }
+    }
+}
+
+fn every(text: &str) -> Result<Rule> {
+    match text.parse::<SignedDuration>().map(|duration| duration.as_secs()) {
+        Ok(seconds @ 1..) => Ok(Rule::Every(seconds)),
+        _ => refuse!(FIELD, "{text:?} is not a duration of a second or more; write such as @every 90s or @every 24h"),
+    }
+}
+
+fn cron(text: &str) -> Result<Cron> {
+    CronParser::builder().seconds(Seconds::Disallowed).sloppy_ranges(true).build().parse(text).map_err(|error| {
+        let mend = "write five fields (minute, hour, day, month, weekday), a name such as @daily, or such as @every 1h";
+        Finding::new(FIELD, format!("{text:?} is not a schedule: {}; {mend}", error.to_string().trim_end_matches('.')))
+    })
+}
