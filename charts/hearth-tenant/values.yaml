@@ -14,6 +14,25 @@ resources:
     memory: 512Mi
 nodeSelector: {}
 tolerations: []
+affinity: {}
+priorityClassName: ""
+# Left empty, replicas prefer different nodes.
+topologySpreadConstraints: []
+podLabels: {}
+podAnnotations: {}
+# It exists only with two or more replicas.
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+monitoring:
+  # These two need the Prometheus operator's CRDs, and the right to create such objects.
+  podMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # Of all three, for a Prometheus that selects by label.
+  labels: {}
 
 # Every value below is a setting of the operator: see docs/settings.md. Helm writes them to the key
 # values.yaml of the ConfigMap hearth. The key config.yaml is for edits by hand, and wins.
@@ -27,6 +46,15 @@ hotReload: true
 # With true, a listed namespace that cannot be watched keeps the operator from starting.
 strictStartup: false
 logLevel: info
+logFormat: text
+
+quota:
+  # What becomes of an app that does not fit: queue, reject or "off". See docs/quota.md.
+  mode: queue
+  # maxRunning: 20
+  # maxQueued: 500
+# The same for one namespace, by its name.
+namespaceQuotas: {}
 
 http:
   port: 8080

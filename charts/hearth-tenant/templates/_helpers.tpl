@@ -16,7 +16,9 @@ app.kubernetes.io/name: hearth-operator
 
 {{/* The values that are the operator's settings, and not the shape of its pod. */}}
 {{- define "hearth.settings" -}}
-{{- toYaml (omit .Values "global" "image" "imagePullSecrets" "replicas" "resources" "nodeSelector" "tolerations") }}
+{{- $values := omit .Values "global" "image" "imagePullSecrets" "replicas" "resources" "podDisruptionBudget" "monitoring" }}
+{{- $values = omit $values "nodeSelector" "tolerations" "affinity" "priorityClassName" "topologySpreadConstraints" }}
+{{- toYaml (omit $values "podAnnotations" "podLabels") }}
 {{- end }}
 
 {{/* Not empty if an object of the release's namespace does not exist, or is this release's own. */}}

@@ -10,8 +10,11 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "hearth.selector" . | nindent 8 }}
+        {{- merge (include "hearth.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         # These change with the settings that count only from a restart, so that an upgrade makes one.
         hearth.dev/webhooks: {{ .Values.webhook.enabled | quote }}
         {{- if not .Values.hotReload }}
@@ -23,18 +26,22 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
       topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:
               {{- include "hearth.selector" . | nindent 14 }}
+        {{- end }}
       containers:
         - name: operator
           image: {{ printf "%s:%s" .Values.image.repository (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}

@@ -15,7 +15,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [hearth-status]
+    resourceNames: [hearth-status, hearth-queues]
     verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
     resources: [secrets]

@@ -5,6 +5,11 @@ metadata:
   {{- include "hearth.metadata" (list . "hearth-status") | nindent 2 }}
 ---
 apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "hearth.metadata" (list . "hearth-queues") | nindent 2 }}
+---
+apiVersion: v1
 kind: Secret
 metadata:
   {{- include "hearth.metadata" (list . "hearth-webhook") | nindent 2 }}
