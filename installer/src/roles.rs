@@ -33,12 +33,15 @@ const WRITE: &str = "create update patch delete deletecollection";
 /// Any namespace's admin can obtain what this role holds there, so it holds only what the operator uses.
 fn operator() -> ClusterRole {
     let rules = [
-        rule(SPARK, "sparkapplications", "get list watch delete"),
-        rule(SPARK, "sparkapplications/status", "patch"),
+        rule(SPARK, "sparkapplications", "get list watch create patch delete"),
+        rule(SPARK, "scheduledsparkapplications sparkconnects", "list watch"),
+        rule(SPARK, "sparkapplications/status scheduledsparkapplications/status sparkconnects/status", "patch"),
         // Needed to set `blockOwnerDeletion` in a reference to an app. Hearth adds no finalizer.
         rule(SPARK, "sparkapplications/finalizers", "update"),
         rule("", "pods", "get list watch create patch delete"),
-        rule("", "configmaps services", "get create delete"),
+        rule("", "configmaps", "get create delete"),
+        rule("", "services", "get list watch create patch delete"),
+        rule("", "resourcequotas limitranges", "list watch"),
         rule("", "persistentvolumeclaims", "get create"),
         rule("networking.k8s.io", "ingresses", "get create delete"),
         rule("networking.k8s.io", "networkpolicies", "get create"),

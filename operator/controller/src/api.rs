@@ -1,8 +1,18 @@
 //! Calls to the API server. Each has a deadline, which kube's client does not give them.
 
+mod client;
+mod connections;
+
 use std::time::Duration;
 
-use kube::core::Status;
+use kube::{
+    Client, Resource,
+    api::{DeleteParams, PostParams, Preconditions},
+    core::{Request, Status},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use self::client::connect;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -25,6 +35,21 @@ impl Error {
 
     pub fn has_code(&self, code: u16) -> bool {
         self.status().is_some_and(|status| status.code == code)
+    }
+
+    /// What the API server said, if it holds something against the request that a quick retry will not mend.
+    pub fn objection(&self) -> Option<&str> {
+        let is_held =
+            |status: &&Status| [400, 403, 413, 422].contains(&status.code) || status.message.contains("webhook");
+        self.status().filter(is_held).map(|status| status.message.as_str())
+    }
+
+    /// For the log. What validation or a webhook says about an object may quote any of its values.
+    pub fn without_quotes(&self) -> String {
+        match self.status().filter(|status| self.objection().is_some() && !status.message.contains("User \"")) {
+            Some(status) => format!("the API server refused the object (HTTP {})", status.code),
+            None => self.to_string(),
+        }
     }
 
     /// Whether somebody else wrote first: the object has changed, or exists already.
@@ -58,8 +83,21 @@ pub async fn call_if_present<T>(request: impl Future<Output = kube::Result<T>>) 
     }
 }
 
-/// The wait after so many failures in a row. It doubles up to `longest`, and is spread so that retries do not bunch.
-pub fn back_off(failures: u32, longest: Duration) -> Duration {
-    let wait = Duration::from_millis(100).saturating_mul(2u32.saturating_pow(failures)).min(longest);
-    wait.mul_f64(0.75 + fastrand::f64() / 4.0)
+/// Creates `object`, and decodes only as much of the answer as `Answer` has.
+pub async fn create<Answer>(client: &Client, namespace: &str, object: &impl Serialize) -> Result<Answer>
+where
+    Answer: Resource<DynamicType = ()> + DeserializeOwned,
+{
+    call(async {
+        let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
+        let request = Request::new(Answer::url_path(&(), Some(namespace))).create(&PostParams::default(), body);
+        client.request(request.map_err(kube::Error::BuildRequest)?).await
+    })
+    .await
+}
+
+/// Deletes only the object that was seen.
+pub fn only_if(uid: &str, resource_version: Option<&String>) -> DeleteParams {
+    DeleteParams::default()
+        .preconditions(Preconditions { uid: Some(uid.into()), resource_version: resource_version.cloned() })
 }

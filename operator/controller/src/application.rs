@@ -8,7 +8,7 @@
 
 mod announce;
 mod attachments;
-mod controller;
+
 mod decide;
 mod excerpt;
 mod inspect;
@@ -19,8 +19,15 @@ mod pod;
 mod raw_pod;
 mod reconcile;
 mod rules;
-mod store;
 mod stored;
-mod worklist;
 
-pub use self::controller::NamespaceController;
+#[cfg(test)]
+pub use self::{decide::tests::driver_of, observed::Setback, pod::Exit};
+pub use self::{
+    decide::{Standing, Step, Urgency, decide, later},
+    observed::Observed,
+    pod::{Phase, Pod},
+    raw_pod::RawPod,
+    reconcile::Reconcile,
+    stored::{App, Owner, RawApp},
+};

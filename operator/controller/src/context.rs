@@ -2,11 +2,20 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use k8s_openapi::NamespaceResourceScope;
-use kube::{Api, Client, Resource};
+use hearth_crds::{TextMap, names::OPERATOR};
+use k8s_openapi::{NamespaceResourceScope, api::core::v1::ConfigMap};
+use kube::{
+    Api, Client, Resource,
+    api::{Patch, PatchParams},
+    core::ObjectMeta,
+};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tracing::warn;
 
-use crate::{events::Events, lull::Lull, metrics::Metrics, settings::Settings, tenancy::InForce, webhook::Trust};
+use crate::{
+    api::call, events::Events, health::Health, lull::Lull, metrics::Metrics, queue::Summaries, settings::Settings,
+    tenancy::InForce, webhook::Trust,
+};
 
 pub struct Context {
     pub client: Client,
@@ -16,6 +25,9 @@ pub struct Context {
     pub events: Events,
     pub lull: Arc<Lull>,
     pub metrics: Arc<Metrics>,
+    pub health: Health,
+    /// The room in each namespace that has a queue.
+    pub summaries: watch::Sender<Summaries>,
     /// Set while the webhooks are on.
     pub trust: watch::Sender<Option<Trust>>,
     /// The cap on reconciles, with the size that it was made for.
@@ -23,7 +35,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(client: Client, home: String, in_force: watch::Receiver<InForce>) -> Self {
+    pub fn new(client: Client, home: String, in_force: watch::Receiver<InForce>, metrics: Arc<Metrics>) -> Self {
         let lull = Arc::new(Lull::new());
         let (events, turns) = (Events::start(&client, &lull), Mutex::new((0, Arc::new(Semaphore::new(0)))));
         Self {
@@ -32,7 +44,9 @@ impl Context {
             in_force,
             events,
             lull,
-            metrics: Arc::new(Metrics::new()),
+            metrics,
+            health: Health::default(),
+            summaries: watch::Sender::default(),
             trust: watch::Sender::new(None),
             turns,
         }
@@ -43,7 +57,19 @@ impl Context {
     }
 
     pub fn at_home<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
-        Api::namespaced(self.client.clone(), &self.home)
+        self.api(&self.home)
+    }
+
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, namespace: &str) -> Api<K> {
+        Api::namespaced(self.client.clone(), namespace)
+    }
+
+    /// Replaces what one of the operator's own ConfigMaps holds, and returns whether that worked.
+    pub async fn write_at_home(&self, name: &str, data: TextMap) -> bool {
+        let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
+        let map = Patch::Apply(ConfigMap { metadata, data: Some(data), ..Default::default() });
+        let written = call(self.at_home::<ConfigMap>().patch(name, &PatchParams::apply(OPERATOR).force(), &map)).await;
+        written.inspect_err(|error| warn!(%error, "could not write the ConfigMap {name}")).is_ok()
     }
 
     /// A turn to reconcile. Turns are given in order, and a namespace can wait for only a few, so none is starved.

@@ -6,21 +6,31 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-use axum::{Router, http::header::CONTENT_TYPE, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    routing::get,
+};
 use tokio::net::TcpListener;
 use tracing::info;
 
-use crate::metrics::Metrics;
+use crate::context::Context;
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+type Shared = State<Arc<Context>>;
 
-/// It is served only once the replica can answer admission requests, so any answer means ready.
-pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>) -> Result<()> {
+pub async fn serve(listener: TcpListener, context: Arc<Context>) -> Result<()> {
+    let metrics = async |context: Shared| ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], context.metrics.text());
     let routes = Router::new()
-        .route("/healthz", get("ok"))
-        .route("/readyz", get("ok"))
-        .route("/metrics", get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.text())));
+        .route("/healthz", get(async |context: Shared| answer(context.health.liveness())))
+        .route("/readyz", get(async |context: Shared| answer(context.health.readiness())))
+        .route("/metrics", get(metrics))
+        .with_state(context);
     Ok(axum::serve(listener, routes).await?)
+}
+
+fn answer(probe: Result<(), String>) -> (StatusCode, String) {
+    probe.map_or_else(|why| (StatusCode::SERVICE_UNAVAILABLE, why), |()| (StatusCode::OK, "ok".into()))
 }
 
 /// Listens on every address, of both families where the machine has IPv6.

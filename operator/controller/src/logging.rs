@@ -1,32 +1,64 @@
-//! The log, whose level follows the settings.
+//! The log, whose level and format follow the settings.
+//!
+//! No line may quote an app: a refusal or an exception can hold a secret from its `sparkConf` or `env`.
 
+use std::io::stderr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch::Receiver;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{Registry, filter::Targets, fmt, prelude::*, reload};
+use tracing_subscriber::{
+    filter::{Targets, dynamic_filter_fn},
+    fmt,
+    prelude::*,
+};
 
 use crate::tenancy::InForce;
 
-pub struct Log(reload::Handle<Targets, Registry>);
-
-impl Log {
-    pub fn start() -> Self {
-        let (filter, handle) = reload::Layer::new(filter(LevelFilter::INFO));
-        tracing_subscriber::registry()
-            .with(filter)
-            .with(fmt::layer().with_target(false).with_writer(std::io::stderr))
-            .init();
-        Self(handle)
-    }
-
-    pub async fn follow(self, mut in_force: Receiver<InForce>) {
-        in_force.mark_changed();
-        while in_force.changed().await.is_ok() {
-            _ = self.0.reload(filter(in_force.borrow().settings.log_level));
-        }
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warn,
+    Info,
+    Debug,
 }
 
-/// Libraries stay silent: they would repeat each error without its namespace, and could print an app's secrets.
-fn filter(level: LevelFilter) -> Targets {
-    Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn start(in_force: &Receiver<InForce>) {
+    // Each format keeps every span, so that one which was opened before a change still names its namespace after it.
+    let in_format = |format| {
+        let in_force = in_force.clone();
+        move |line: &tracing::Metadata<'_>| {
+            let settings = &in_force.borrow().settings;
+            line.is_span() || settings.log_format == format && *line.level() <= LevelFilter::from(settings.log_level)
+        }
+    };
+    let (is_text, is_json) = (in_format(Format::Text), in_format(Format::Json));
+    let text = fmt::layer().with_target(false).with_writer(stderr);
+    let json = fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false).with_writer(stderr);
+    tracing_subscriber::registry()
+        // Libraries stay silent: they would repeat each error without its namespace, and could print an app.
+        .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG))
+        .with(text.with_filter(dynamic_filter_fn(move |line, _| is_text(line))))
+        .with(json.with_filter(dynamic_filter_fn(move |line, _| is_json(line))))
+        .init();
+}
+
+impl From<Level> for LevelFilter {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Error => Self::ERROR,
+            Level::Warn => Self::WARN,
+            Level::Info => Self::INFO,
+            Level::Debug => Self::DEBUG,
+        }
+    }
 }

@@ -2,8 +2,11 @@
 
 mod api;
 mod application;
+mod connect;
 mod context;
+mod cron;
 mod events;
+mod health;
 mod http;
 mod inputs;
 mod leader;
@@ -11,7 +14,13 @@ mod logging;
 mod lull;
 mod metrics;
 mod operator;
+mod pace;
+mod queue;
+#[cfg(test)]
+mod reference;
+mod serving;
 mod settings;
+mod stored;
 mod tenancy;
 mod watch;
 mod webhook;

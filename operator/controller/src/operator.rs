@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use hearth_crds::names::{TENANT, VERSION};
-use kube::{Api, Client};
+use kube::Api;
 use tokio::{
     signal::unix::{SignalKind, signal},
     task::JoinSet,
@@ -13,12 +13,16 @@ use tokio_util::sync::CancellationToken;
 use tracing::{info, warn};
 
 use crate::{
+    api,
     context::Context,
+    health::Admission,
     http,
     leader::Leadership,
-    logging::Log,
+    logging,
+    metrics::Metrics,
+    queue,
     tenancy::{self, Reloader},
-    webhook::{self, Certificates},
+    webhook,
 };
 
 #[derive(clap::Args)]
@@ -35,31 +39,31 @@ pub struct Options {
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let log = Log::start();
-    let home = options.namespace;
-    info!(version = VERSION, home, "starting");
-    let client = Client::try_default().await.context("cannot find a cluster; set KUBECONFIG")?;
+    let (home, metrics) = (options.namespace, Arc::new(Metrics::new()));
+    let (client, throttle) = api::connect(metrics.clone()).await?;
     let reloader = Reloader::start(Api::namespaced(client.clone(), &home))
         .await
         .with_context(|| format!("cannot read the ConfigMap {TENANT} in {home}"))?;
-    let context = Arc::new(Context::new(client, home, reloader.in_force.subscribe()));
-    tokio::spawn(log.follow(context.in_force.clone()));
-    tokio::spawn(reloader.follow(context.metrics.clone()));
+    let context = Arc::new(Context::new(client, home, reloader.in_force.subscribe(), metrics.clone()));
+    logging::start(&context.in_force);
+    info!(version = VERSION, home = context.home, "starting");
+    throttle.follow(context.in_force.clone());
+    tokio::spawn(reloader.follow(metrics));
 
     let settings = context.settings();
     if settings.strict_startup {
         tenancy::check_all(&context).await?;
     }
-    let mut listeners = JoinSet::new();
+    let (stop, mut listeners) = (stop_on_signal()?, JoinSet::new());
     if settings.webhook.enabled {
-        let certificates = Certificates::start(context.clone()).await?;
         let listener =
             http::listen("webhooks", port("webhook.port", settings.webhook.port, options.webhook_port)).await?;
-        listeners.spawn(webhook::serve(context.clone(), listener, certificates));
+        listeners.spawn(webhook::serve(context.clone(), listener));
+    } else {
+        context.health.note_admission(Admission::SwitchedOff);
     }
-    let stop = stop_on_signal()?;
     let listener = http::listen("probes and metrics", port("http.port", settings.http.port, options.http_port)).await?;
-    listeners.spawn(http::serve(listener, context.metrics.clone()));
+    listeners.spawn(http::serve(listener, context.clone()));
     tokio::select! {
         Some(ended) = listeners.join_next() => ended?,
         ended = lead(context, stop) => ended,
@@ -68,7 +72,11 @@ pub async fn run(options: Options) -> Result<()> {
 
 /// Serves the tenant's namespaces while this replica is the leader. Losing the lease ends the process.
 async fn lead(context: Arc<Context>, stop: CancellationToken) -> Result<()> {
-    let Some(mut leadership) = stop.run_until_cancelled(Leadership::acquire(&context)).await else { return Ok(()) };
+    let mut leadership = tokio::select! {
+        () = stop.cancelled() => return Ok(()),
+        () = queue::follow(&context) => return Ok(()),
+        leadership = stand_for(&context) => leadership,
+    };
     context.metrics.is_leader.set(1);
     tokio::select! {
         biased;
@@ -77,6 +85,14 @@ async fn lead(context: Arc<Context>, stop: CancellationToken) -> Result<()> {
     }
     leadership.release().await;
     Ok(())
+}
+
+/// The leader publishes the webhooks' authority, so a replica that has none yet would take them away.
+async fn stand_for(context: &Context) -> Leadership<'_> {
+    if context.settings().webhook.enabled {
+        _ = context.trust.subscribe().wait_for(Option::is_some).await;
+    }
+    Leadership::acquire(context).await
 }
 
 fn port(name: &str, setting: u16, flag: Option<u16>) -> u16 {

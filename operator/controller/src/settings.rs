@@ -1,78 +1,150 @@
-//! A tenant's settings, read from the two keys of the ConfigMap `hearth`.
+//! A tenant's settings. The doc comments on their fields are the manual's page about them.
+
+
+mod source;
 
 use std::{collections::BTreeMap, num::NonZero, time::Duration};
 
-use config::{Config, File, FileFormat};
 use hearth_crds::{
     application::{Deadlines, Retain},
-    names::{HAND_SETTINGS, HELM_SETTINGS},
     tenant::Listed,
 };
 use hearth_plan::{Policy, Ui};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
-use serde_json::Value;
-use tracing::level_filters::LevelFilter;
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub use self::source::Source;
+use crate::{
+    logging::{Format, Level},
+    pace::{self, Rate},
+};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Settings {
-    /// The tenant's home, if absent.
+    /// A list, or one string with commas. Left out, it is the home. `[]` serves nothing, and `["*"]` all that are granted.
     #[serde(deserialize_with = "present")]
+    #[schemars(with = "Option<Vec<String>>")]
     pub namespaces: Option<Listed>,
+    /// With `false`, every change waits for a restart.
     pub hot_reload: bool,
-    /// Whether a listed namespace that cannot be watched keeps the operator from starting.
+    /// With `true`, the operator exits at start-up if a listed namespace cannot be watched.
     pub strict_startup: bool,
-    #[serde(deserialize_with = "log_level")]
-    pub log_level: LevelFilter,
-    pub concurrency: Concurrency,
-    pub http: Http,
-    pub webhook: Webhook,
-    pub leader_election: LeaderElection,
-    pub app_defaults: AppDefaults,
-    /// Whether a failed job's exception is copied from its log into its status.
-    pub log_excerpt: bool,
-    pub ui: Ui,
-    pub batch_scheduler: Option<String>,
+    /// The least severe lines that are logged
+    pub log_level: Level,
+    /// In `json`, a line's namespace and app are under `span`.
+    pub log_format: Format,
+    /// How apps are admitted against [quota](quota.md). The caps count in each namespace by itself.
+    pub quota: Quota,
+    /// The same as `quota` for one namespace, by its name, laid over that setting by setting
+    pub namespace_quotas: BTreeMap<String, Quota>,
+    /// [What apps get, and what they may do](tenant.md#policy)
     pub policy: Policy,
+    /// The same as `policy` for one namespace, by its name, laid over that
     pub namespace_policies: BTreeMap<String, Policy>,
+    /// For an app that does not set [these fields](lifecycle.md#deadlines-and-retries) itself. They count for running apps too.
+    pub app_defaults: AppDefaults,
+    /// Whether a failed job's exception is copied from its log to its status and Events, where more people may read it
+    pub log_excerpt: bool,
+    /// How people reach the Spark UI
+    pub ui: Ui,
+    /// The [scheduler](jobs.md#gang-schedulers) of an app that names none
+    pub batch_scheduler: Option<String>,
+    /// How many objects are worked on at once
+    pub concurrency: Concurrency,
+    /// The limit on requests to the API server. Lists, watches and the lease are exempt.
+    pub api_requests: Rate,
+    /// The limit on reconciles of any one object
+    pub reconciles: Rate,
+    /// The wait before a reconcile that failed is tried again. It doubles each time.
+    pub retry: Retry,
+    /// How often every object is decided on again, from the cache and with no request. 0 is never.
+    pub resync_seconds: u32,
+    /// Which replica runs the apps
+    pub leader_election: LeaderElection,
+    /// The listener for probes and metrics
+    pub http: Http,
+    /// The [admission webhooks](tenant.md#webhooks)
+    pub webhook: Webhook,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Quota {
+    /// Whether an app that does not fit waits, is refused, or is not checked. Left out, it is `queue`.
+    #[serde(deserialize_with = "mode")]
+    pub mode: Option<Mode>,
+    /// The most apps that run at once. 0 starts none.
+    pub max_running: Option<u32>,
+    /// The most apps that wait. The webhook refuses one more.
+    pub max_queued: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Queue,
+    Reject,
+
+    Off,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Concurrency {
+    /// In all namespaces. One that has waited half a second for its first goes ahead anyway.
     pub total: NonZero<u16>,
+    /// In one namespace. Keep it below the total, so that a burst leaves room for others.
     pub per_namespace: NonZero<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default, deny_unknown_fields)]
+pub struct Retry {
+    /// After the first failure
+    first_milliseconds: NonZero<u32>,
+    /// The most that it grows to
+    longest_seconds: NonZero<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
+    /// Its port. *Restart.*
     pub port: u16,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct Webhook {
+    /// Whether they are served. *Restart.*
     pub enabled: bool,
+    /// A private GKE cluster can reach the default with no new firewall rule. *Restart.*
     pub port: u16,
+    /// How long each replica's certificate lasts. At least 5.
     #[serde(deserialize_with = "seconds")]
     certificate_lifetime_seconds: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct LeaderElection {
+    /// How long a standby waits after the leader has died. At least 5.
     #[serde(deserialize_with = "seconds")]
     pub lease_seconds: u16,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct AppDefaults {
+    /// Deletes a finished app after this time, those that have finished already too. 0 is never.
     pub time_to_live_seconds: Option<u32>,
+    /// When to give up on a run
     #[serde(deserialize_with = "hearth_plan::strictly")]
     pub deadlines: Deadlines,
+    /// How many failures that are the cluster's doing are retried
     pub infrastructure_retries: u16,
+    /// When a finished job keeps its driver pod
     pub retain_driver: Retain,
 }
 
@@ -82,7 +154,14 @@ impl Default for Settings {
             namespaces: None,
             hot_reload: true,
             strict_startup: false,
-            log_level: LevelFilter::INFO,
+            log_level: Level::Info,
+            log_format: Format::Text,
+            quota: Quota::default(),
+            namespace_quotas: BTreeMap::new(),
+            api_requests: Rate::per_second(0),
+            reconciles: Rate::per_second(10),
+            retry: Retry::default(),
+            resync_seconds: 600,
             concurrency: Concurrency::default(),
             http: Http::default(),
             webhook: Webhook::default(),
@@ -100,6 +179,12 @@ impl Default for Settings {
 impl Default for Concurrency {
     fn default() -> Self {
         const { Self { total: NonZero::new(32).unwrap(), per_namespace: NonZero::new(16).unwrap() } }
+    }
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        const { Self { first_milliseconds: NonZero::new(100).unwrap(), longest_seconds: NonZero::new(30).unwrap() } }
     }
 }
 
@@ -122,6 +207,13 @@ impl Default for LeaderElection {
     }
 }
 
+impl Retry {
+    pub fn after(&self, failures: u32) -> Duration {
+        let first = Duration::from_millis(self.first_milliseconds.get().into());
+        pace::back_off(failures, first, Duration::from_secs(self.longest_seconds.get().into()))
+    }
+}
+
 impl Webhook {
     pub fn certificate_lifetime(&self) -> Duration {
         Duration::from_secs(self.certificate_lifetime_seconds.into())
@@ -136,6 +228,15 @@ impl Settings {
             lacks_pod_webhook: !self.webhook.enabled,
             ui: self.ui.clone(),
             batch_scheduler: self.batch_scheduler.clone().filter(|name| !name.is_empty()),
+        }
+    }
+
+    pub fn quota_of(&self, namespace: &str) -> Quota {
+        let own = self.namespace_quotas.get(namespace).copied().unwrap_or_default();
+        Quota {
+            mode: own.mode.or(self.quota.mode).or(Some(Mode::Queue)),
+            max_running: own.max_running.or(self.quota.max_running),
+            max_queued: own.max_queued.or(self.quota.max_queued),
         }
     }
 
@@ -157,31 +258,6 @@ impl Settings {
     }
 }
 
-/// The text of the two keys.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
-pub struct Source {
-    pub helm: String,
-    pub hand: String,
-}
-
-impl Source {
-    pub fn settings(&self) -> Result<Settings, String> {
-        serde_path_to_error::deserialize(self.merged()?).map_err(|error| format!("{}: {}", error.path(), error.inner()))
-    }
-
-    /// The hand-written layer over Helm's. Maps are merged key by key, and anything else is replaced whole.
-    pub fn merged(&self) -> Result<Value, String> {
-        let mut layers = Config::builder();
-        for (key, text) in [(HELM_SETTINGS, &self.helm), (HAND_SETTINGS, &self.hand)] {
-            let layer =
-                Config::builder().add_source(File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Yaml));
-            layers = layers
-                .add_source(layer.build().map_err(|error| format!("{key} is not a YAML map of settings: {error}"))?);
-        }
-        layers.build().and_then(Config::try_deserialize).map_err(|error| error.to_string())
-    }
-}
-
 /// A key with nothing after it could mean the default or an empty list, so it is an error.
 fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Listed>, D::Error> {
     Listed::deserialize(deserializer).map(Some)
@@ -196,82 +272,10 @@ fn seconds<'de, D: Deserializer<'de>, T: Deserialize<'de> + PartialOrd + From<u8
         .ok_or_else(|| D::Error::custom("write 5 or more"))
 }
 
-fn log_level<'de, D: Deserializer<'de>>(deserializer: D) -> Result<LevelFilter, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    name.parse().map_err(|_| D::Error::custom(format!("{name:?} is not a level; write error, warn, info or debug")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(helm: &str, hand: &str) -> Result<Settings, String> {
-        Source { helm: helm.into(), hand: hand.into() }.settings()
-    }
-
-    fn only(names: &[&str]) -> Listed {
-        Listed::Only(names.iter().map(ToString::to_string).collect())
-    }
-
-    #[test]
-    fn a_hand_edit_wins_setting_by_setting() {
-        let helm = "namespaces: [a, b]\nconcurrency: {total: 4, perNamespace: 2}";
-        let settings = read(helm, "namespaces: [c]\nconcurrency: {total: 8}").unwrap();
-        assert_eq!(settings.listed("home"), only(&["c"]));
-        assert_eq!((settings.concurrency.total.get(), settings.concurrency.per_namespace.get()), (8, 2));
-    }
-
-    #[test]
-    fn keys_with_dots_and_capitals_survive_the_layering() {
-        let helm = "policy: {enforcedSparkConf: {spark.eventLog.enabled: true, spark.eventLog.dir: a}}";
-        let hand = "policy: {enforcedSparkConf: {spark.eventLog.dir: b}}";
-        let expected = [("spark.eventLog.dir".into(), "b".into()), ("spark.eventLog.enabled".into(), "true".into())];
-        assert_eq!(read(helm, hand).unwrap().policy.enforced_spark_conf, expected.into());
-    }
-
-    #[test]
-    fn no_list_serves_the_home_and_an_empty_list_nothing() {
-        assert_eq!(read("", "# nothing yet\n").unwrap().listed("home"), only(&["home"]));
-        assert_eq!(read("namespaces: [a]", "namespaces: []").unwrap().listed("home"), only(&[]));
-        assert_eq!(read("", "namespaces: ['*']").unwrap().listed("home"), Listed::AllGranted);
-    }
-
-    #[test]
-    fn the_list_is_read_however_people_write_it() {
-        for hand in [
-            "namespaces: [etl, ml]",
-            "namespaces: etl,ml",
-            "namespaces: ' ml , etl,, ml, '",
-            "\u{feff}---\r\nnamespaces:\r\n  - etl \r\n  - ml\r\n  - etl\r\n\r\n",
-            "namespaces: ['etl, ml']",
-            "{\"namespaces\": [\"etl\", \"ml\"]}",
-        ] {
-            assert_eq!(read("", hand).map(|settings| settings.listed("home")), Ok(only(&["etl", "ml"])), "{hand:?}");
-        }
-    }
-
-    #[test]
-    fn a_mistake_is_named() {
-        for (hand, expected) in [
-            ("namespace: [a]", "unknown field `namespace`, expected one of `namespaces`"),
-            ("namespaces: [a", "config.yaml is not a YAML map of settings"),
-            ("etl, ml", "config.yaml is not a YAML map of settings"),
-            ("namespaces:", "namespaces: null is not text"),
-            ("namespaces: ''", "namespaces: names no namespace; write []"),
-            ("namespaces: etl ml", "with commas between names"),
-            ("namespaces: [../x]", "\"../x\" is not a namespace's name"),
-            ("concurrency: {total: 0}", "concurrency.total: invalid value"),
-            ("leaderElection: {leaseSeconds: 0}", "leaderElection.leaseSeconds: write 5 or more"),
-            (
-                "policy: {defaults: {labels: {version: 1.10}}}",
-                "policy.defaults.labels: the value of version is not text; put it in quotes",
-            ),
-            ("policy: {enforcedSparkConf: {fs.x: a}}", "Spark would ignore fs.x"),
-            ("namespacePolicies: {etl: {defaults: {tolerations: [{kye: a}]}}}", "[0].kye is not a field"),
-            ("logLevel: loud", "logLevel: \"loud\" is not a level"),
-        ] {
-            let error = read("", hand).unwrap_err();
-            assert!(error.contains(expected), "{hand}: {error}");
-        }
+/// Helm reads a bare `off` as `false`.
+fn mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Mode>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Bool(false) => Ok(Some(Mode::Off)),
+        other => Option::deserialize(other).map_err(D::Error::custom),
     }
 }

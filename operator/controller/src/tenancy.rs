@@ -21,7 +21,7 @@ pub use self::{
     namespace::check_all,
     reload::{InForce, Reloader},
 };
-use crate::context::Context;
+use crate::{context::Context, queue};
 
 /// The state of each listed namespace.
 type States = watch::Sender<BTreeMap<String, NamespaceStatus>>;
@@ -31,5 +31,6 @@ pub async fn serve(context: Arc<Context>, stop: CancellationToken) {
     let states = States::default();
     // Reporting ends first. Otherwise each namespace would vanish from the status as it is closed.
     let reporting = stop.run_until_cancelled(report::keep_status(&context, states.subscribe()));
-    tokio::join!(supervisor::supervise(&context, &states, &stop), reporting);
+    let publishing = stop.run_until_cancelled(queue::publish(&context));
+    tokio::join!(supervisor::supervise(&context, &states, &stop), reporting, publishing);
 }

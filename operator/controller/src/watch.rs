@@ -9,10 +9,12 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::api::{self, back_off};
+use crate::{api, pace::back_off};
 
 /// Short enough that a namespace is served within 10 s of its grant.
 pub const LONGEST_RETRY: Duration = Duration::from_secs(5);
+/// A page is held whole, as text and decoded.
+const PAGE: u32 = 200;
 const PAGE_DEADLINE: Duration = Duration::from_mins(1);
 
 pub enum Change<T> {
@@ -30,7 +32,7 @@ pub fn all<K: Watched, T: From<K> + Send + 'static>(
     api: Api<K>,
     config: Config,
 ) -> BoxStream<'static, api::Result<Change<T>>> {
-    let watch = Watch { api, config, events: None, failures: 0, pause: None };
+    let watch = Watch { api, config: config.page_size(PAGE), events: None, failures: 0, pause: None };
     stream::unfold(watch, |mut watch| async { Some((watch.next().await, watch)) }).boxed()
 }
 
@@ -43,6 +45,11 @@ pub fn one<K: Watched>(api: Api<K>, name: &str) -> impl Stream<Item = api::Resul
             Change::Deleted(_) => None,
         })
     })
+}
+
+/// The wait before a watch is tried again.
+pub fn pause(failures: u32) -> Duration {
+    back_off(failures, Duration::from_millis(100), LONGEST_RETRY)
 }
 
 struct Watch<K> {
@@ -63,7 +70,7 @@ impl<K: Watched> Watch<K> {
             // kube's watcher would resume in silence. Starting over costs a list, and that list is the sign of health.
             Err(_) => {
                 self.events = None;
-                self.pause = Some(back_off(self.failures, LONGEST_RETRY));
+                self.pause = Some(pause(self.failures));
                 self.failures = self.failures.saturating_add(1);
             }
             Ok(Change::Listed(_)) => {}

@@ -4,8 +4,9 @@ mod application;
 mod authority;
 mod certificate;
 mod pod;
+mod quota;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     Json, Router,
@@ -22,7 +23,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::net::TcpListener;
 
-pub use self::{authority::Trust, certificate::Certificates};
+pub use self::authority::Trust;
+use self::certificate::Certificates;
 use crate::context::Context;
 
 /// A review holds the old object and the new, each of up to 3 MB.
@@ -38,7 +40,8 @@ struct Allowed {
 /// The error is the reason for a denial.
 type Verdict = Result<Allowed, String>;
 
-pub async fn serve(context: Arc<Context>, listener: TcpListener, certificates: Certificates) -> anyhow::Result<()> {
+pub async fn serve(context: Arc<Context>, listener: TcpListener) -> anyhow::Result<()> {
+    let certificates = Certificates::start(context.clone()).await?;
     let routes = Router::new()
         .route("/{webhook}", post(review))
         .route("/{webhook}/{token}", post(review))
@@ -73,17 +76,17 @@ async fn review(
     Json(review): Json<AdmissionReview<DynamicObject>>,
 ) -> Result<Json<AdmissionReview<DynamicObject>>, StatusCode> {
     let request: AdmissionRequest<_> = review.try_into().map_err(|_| StatusCode::BAD_REQUEST)?;
-    let blank = AdmissionResponse::from(&request);
+    let (blank, start) = (AdmissionResponse::from(&request), Instant::now());
     let is_from_api_server =
         context.trust.borrow().as_ref().is_some_and(|trust| route.token.as_ref() == Some(&trust.token));
     let call = Call { context: &context, request, is_from_api_server };
     let verdict = match route.webhook.as_str() {
         webhook::DEFAULT => Ok(call.default_app().await),
-        webhook::VALIDATE => call.validate_app().await,
+        webhook::VALIDATE => Box::pin(call.validate()).await,
         webhook::POD => call.complete_pod().await,
         _ => return Err(StatusCode::NOT_FOUND),
     };
-    context.metrics.count_admission(verdict.is_ok());
+    context.metrics.count_admission(&route.webhook, verdict.is_ok(), start.elapsed());
     Ok(Json(respond(blank, verdict).into_review()))
 }
 

@@ -22,11 +22,13 @@ pub fn changes(old: &SparkApplicationStatus, new: &SparkApplicationStatus) -> Ve
             None => Notice::warning("SparkApplicationSubmissionFailed", error),
         });
     }
-    let waiting = |status: &SparkApplicationStatus| status.conditions.iter().find(|it| it.type_ == "Waiting").cloned();
-    if let Some(now) = waiting(new)
-        .filter(|now| new.state() == State::Submitted && waiting(old).is_none_or(|was| was.reason != now.reason))
-    {
-        notices.push(Notice::normal("SparkDriverPending", now.message));
+    let was_waiting_for = old.condition("Waiting").map(|it| &it.reason);
+    if let Some(now) = new.condition("Waiting").filter(|now| Some(&now.reason) != was_waiting_for) {
+        if new.hearth.as_ref().is_some_and(|own| own.queued.is_some()) {
+            notices.push(Notice::normal("SparkApplicationQueued", &now.message));
+        } else if new.state() == State::Submitted {
+            notices.push(Notice::normal("SparkDriverPending", &now.message));
+        }
     }
     let executors = new.executor_state.iter().filter(|(name, state)| old.executor_state.get(*name) != Some(state));
     notices.extend(executors.take(EXECUTORS_ANNOUNCED).map(|(name, state)| of_executor(name, *state)));

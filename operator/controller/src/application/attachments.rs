@@ -15,10 +15,10 @@ use tracing::warn;
 use super::{
     launch::{Launched, Stop, blocked, refused},
     observed::Setback,
-    reconcile::{Reconcile, only_if},
+    reconcile::Reconcile,
 };
 use crate::{
-    api::{Result, call, call_if_present},
+    api::{Result, call, call_if_present, only_if},
     events::Notice,
 };
 
@@ -33,7 +33,7 @@ impl Reconcile {
             }
             Err(Stop::Setback(blocked)) => self.observed.setback = Some(blocked),
             Err(Stop::Retry(error)) => {
-                warn!(%error, "cannot expose the driver yet");
+                warn!(error = error.without_quotes(), "cannot expose the driver yet");
                 self.observed.setback = Some(Setback::Blocked(error.to_string()));
             }
         }

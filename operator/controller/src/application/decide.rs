@@ -10,13 +10,14 @@
 mod between_runs;
 mod draft;
 mod executors;
+mod queueing;
 mod running;
 #[cfg(test)]
 mod simulation;
 mod starting;
 mod sweeping;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod verdict;
 mod waiting;
 
@@ -40,6 +41,8 @@ pub enum Step {
     Confirm {
         pod: String,
     },
+    /// Works out what the run costs, for the queue.
+    Size,
     CreateDriver(Run),
     /// Creates the ConfigMap, the Service and whatever else the gated driver needs.
     Equip(Run, Arc<Pod>),
@@ -61,8 +64,10 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Urgency {
     Now,
-    /// News of executors alone, which is gathered for a moment so that many share a write.
+    /// News of executors, or of a place in the queue, which is gathered for a moment so that many share a write.
     Soon,
+    /// That it has joined the queue.
+    AfterStarts,
     /// What should not slow a burst of starts.
     InALull,
 }
@@ -108,13 +113,41 @@ impl Phase {
     }
 }
 
+/// What the queue needs to know of an app's phase.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Starting,
+    /// Its driver could not be created, and it asks for room again when it has waited.
+    Retrying,
+    Running,
+    Idle,
+}
+
+impl App {
+    pub fn standing(&self) -> Standing {
+        match Phase::of(&self.status) {
+            _ if self.is_deleted || self.unreadable.is_some() => Standing::Idle,
+            Phase::Running => Standing::Running,
+            _ if self.lifecycle.suspend => Standing::Idle,
+            Phase::Starting => Standing::Starting,
+            Phase::Ended(Ending::NeverStarted) => Standing::Retrying,
+            _ => Standing::Idle,
+        }
+    }
+}
+
 pub fn decide(app: &App, observed: &Observed, settings: &Settings, now: Timestamp) -> Step {
     if app.is_deleted || app.unreadable.is_some() {
         return Step::Rest(None);
     }
     let case = Case { app, observed, rules: app.lifecycle.rules(settings), now };
     let phase = Phase::of(&app.status);
-    if let Some(step) = case.interruption(phase).or_else(|| case.stray(phase)).or_else(|| case.leftovers(phase)) {
+    if let Some(step) = case
+        .interruption(phase)
+        .or_else(|| case.sizing())
+        .or_else(|| case.stray(phase))
+        .or_else(|| case.leftovers(phase))
+    {
         return step;
     }
     let step = match phase {
@@ -221,6 +254,6 @@ impl<'a> Case<'a> {
 }
 
 /// `seconds` comes from an author, and may be any number.
-fn later(time: Timestamp, seconds: i64) -> Timestamp {
+pub fn later(time: Timestamp, seconds: i64) -> Timestamp {
     time.checked_add(jiff::SignedDuration::from_secs(seconds.max(0))).unwrap_or(Timestamp::MAX)
 }

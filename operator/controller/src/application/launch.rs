@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use hearth_crds::application::Attachment;
+use hearth_crds::application::{Attachment, Charge};
 use hearth_plan::{Plan, Run, expose, render, resolve};
 use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::OwnerReference};
-use kube::{Resource, ResourceExt, api::PostParams, core::PartialObjectMeta, core::Request};
-use serde::{Serialize, de::DeserializeOwned};
+use kube::{Resource, ResourceExt, core::PartialObjectMeta};
+use serde::Serialize;
 
 use super::{
+    Standing,
     observed::{Prepared, Setback},
     pod::Pod,
     raw_pod::RawPod,
@@ -18,6 +19,7 @@ use crate::{
     api::{self, Result, call},
     events::Notice,
     inputs,
+    queue::{Admission, Sizing},
 };
 
 /// Why a step of a launch stopped: something to tell the author, or an error that a retry may mend.
@@ -29,6 +31,18 @@ pub(super) enum Stop {
 pub(super) type Launched<T> = std::result::Result<T, Stop>;
 
 impl Reconcile {
+    pub(super) async fn size(&mut self) -> Result<()> {
+        let Admission::Governed(defaults, _) = self.observed.admission.clone() else { return Ok(()) };
+        let charge = match self.plan().await {
+            Ok(plan) => plan.charge(&defaults),
+            // It runs, though today's policy would refuse it. Its pods count as they come.
+            Err(Stop::Setback(_)) if self.app.standing() == Standing::Running => Charge::default(),
+            Err(stop) => return self.note(Err(stop)),
+        };
+        self.sizing = Some(Sizing::new(&self.app, defaults, charge));
+        Ok(())
+    }
+
     pub(super) async fn create_driver(&mut self, run: &Run) -> Result<()> {
         let result = self.try_create_driver(run).await;
         self.note(result)
@@ -36,7 +50,6 @@ impl Reconcile {
 
     pub(super) async fn equip(&mut self, run: &Run, driver: &Pod) -> Result<()> {
         let result = self.try_equip(run, driver).await;
-
         self.note(result)
     }
 
@@ -68,14 +81,23 @@ impl Reconcile {
 
     async fn try_create_driver(&mut self, run: &Run) -> Launched<()> {
         let plan = self.plan().await?;
-        let rendered = render(&plan, run);
+        // A ConfigMap that it reads may have been edited while it waited.
+        if let Admission::Governed(defaults, _) = &self.observed.admission
+            && let charge = plan.charge(defaults)
+            && self.observed.admission.sized(&self.app).is_none_or(|(_, granted)| *granted != charge)
+        {
+            self.sizing = Some(Sizing::new(&self.app, defaults.clone(), charge));
+            return Ok(());
+        }
+        let rendered = Box::new(render(&plan, run));
         for attachment in &rendered.attachments {
             self.attach(attachment).await?;
         }
-        match self.create::<RawPod, _>(&rendered.driver).await {
+        match api::create(&self.context.client, &self.namespace, &rendered.driver).await {
             Ok(pod) => {
                 self.context.lull.interrupt();
                 self.wrote(pod);
+                self.rendered = Some(rendered);
                 for warning in &plan.warnings {
                     self.announce(Notice::warning("SparkApplicationSpecWarning", warning.to_string()));
                 }
@@ -101,7 +123,7 @@ impl Reconcile {
 
     async fn try_equip(&mut self, run: &Run, driver: &Pod) -> Launched<()> {
         let plan = self.plan().await?;
-        let rendered = render(&plan, run);
+        let rendered = self.rendered.take().map_or_else(|| render(&plan, run), |rendered| *rendered);
         // They exist, since the driver does, but a crash may have kept them out of the status.
         self.observed.attachments.extend(rendered.attachments.iter().map(Attachment::of));
         // These are listed before they exist, so that no crash can leave one unlisted.
@@ -131,7 +153,7 @@ impl Reconcile {
             controller: Some(true),
             block_owner_deletion: None,
         });
-        match self.create::<PartialObjectMeta<K>, _>(&object).await {
+        match api::create::<PartialObjectMeta<K>>(&self.context.client, &self.namespace, &object).await {
             Err(error) if error.is_conflict() => {}
             created => return Ok(created.map(drop)?),
         }
@@ -143,21 +165,6 @@ impl Reconcile {
             Some(_) => Err(blocked(format!("waiting for the {kind} {name}, of an earlier driver, to be deleted"))),
             None => Err(refused(&format!("the {kind} {name} exists and is not this app's; delete it"))),
         }
-    }
-
-    /// Creates `object`, and decodes only as much of the answer as `Answer` has.
-    async fn create<Answer, Object>(&self, object: &Object) -> Result<Answer>
-    where
-        Answer: Resource<DynamicType = ()> + DeserializeOwned,
-        Object: Serialize,
-    {
-        call(async {
-            let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
-            let request =
-                Request::new(Answer::url_path(&(), Some(&self.namespace))).create(&PostParams::default(), body);
-            self.context.client.request(request.map_err(kube::Error::BuildRequest)?).await
-        })
-        .await
     }
 }
 

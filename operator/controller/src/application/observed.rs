@@ -3,6 +3,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use hearth_crds::application::{Attachment, DriverInfo, SparkApplicationStatus};
 
 use super::pod::{Pod, Remark};
+use crate::queue::Admission;
 
 /// What is known about an app's pods: the cache, and on top of it whatever this reconcile has read and written.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +12,8 @@ pub struct Observed {
     pub pods: Vec<Arc<Pod>>,
     /// The last state of drivers and failed executors that are gone, which alone may tell how they ended.
     pub departed: Vec<Arc<Pod>>,
+    /// What the queue says.
+    pub admission: Admission,
     /// The app and its driver were read live, and not from a cache that may lag.
     pub is_confirmed: bool,
     /// Set once all that the next run's driver needs exists.
@@ -50,6 +53,7 @@ impl Observed {
         *self = Self {
             pods: std::mem::take(&mut self.pods),
             departed: std::mem::take(&mut self.departed),
+            admission: std::mem::take(&mut self.admission),
             ..Self::default()
         };
     }

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use hearth_crds::application::PodCharge;
+use internment::ArcIntern;
 use jiff::Timestamp;
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "Kubernetes sets each by itself")]
 pub struct Pod {
     pub name: String,
     pub uid: String,
     pub resource_version: String,
     /// The name of the app that its labels give.
     pub app: Arc<str>,
-    /// The UID of the app that owns it.
+    /// The UID of the app or SparkConnect that owns it.
     pub owner: Option<String>,
     pub submission_id: Option<String>,
     pub is_driver: bool,
@@ -27,6 +30,11 @@ pub struct Pod {
     pub is_stopping: bool,
     pub scheduled_at: Option<Timestamp>,
     pub phase: Phase,
+    pub is_ready: bool,
+    /// Of a driver.
+    pub address: Option<Box<str>>,
+    /// What a quota is charged for it, until it ends or is deleted. Pods that are alike share one.
+    pub charge: Option<ArcIntern<PodCharge>>,
     /// How the Spark container ended, which it may have while sidecars keep the pod running.
     pub exit: Option<Box<Exit>>,
     /// Why it does not run, if Kubernetes has said.

@@ -1,18 +1,17 @@
 //! A pod as it comes from the API server, less what nobody reads.
 
-use hearth_crds::{
-    application::SparkApplication,
-    names::{START_GATE, annotation, label},
-};
-use hearth_plan::Role;
+use hearth_crds::names::{START_GATE, annotation, label};
+use hearth_plan::{Kind, Role, quota::pod_charge};
+use internment::ArcIntern;
 use k8s_openapi::{
-    api::core::v1::{self as core, PodSchedulingGate},
+    api::core::v1::{self as core, Container, PodSpec},
     apimachinery::pkg::apis::meta::v1::Time,
 };
 use kube::{Resource, core::ObjectMeta};
 use serde::Deserialize;
 
 use super::pod::{Exit, Phase, Pod, Remark};
+use crate::stored::lean_metadata;
 
 /// The value of `activeDeadlineSeconds` that has a kubelet stop a pod now, and keep its logs.
 pub const STOP_NOW: i64 = 1;
@@ -20,32 +19,19 @@ pub const STOP_NOW: i64 = 1;
 #[derive(Resource, Clone, Debug, Deserialize)]
 #[resource(inherit = core::Pod)]
 pub struct RawPod {
+    #[serde(deserialize_with = "lean_metadata")]
     metadata: ObjectMeta,
     #[serde(default)]
-    spec: Spec,
+    spec: PodSpec,
     #[serde(default)]
     status: Status,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Spec {
-    containers: Vec<Container>,
-    scheduling_gates: Vec<PodSchedulingGate>,
-    active_deadline_seconds: Option<i64>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Container {
-    name: String,
-    args: Vec<String>,
-    resources: core::ResourceRequirements,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
 struct Status {
+    #[serde(rename = "podIP")]
+    address: Option<Box<str>>,
     phase: Phase,
     reason: String,
     message: String,
@@ -75,7 +61,7 @@ impl From<RawPod> for Pod {
     fn from(RawPod { metadata, spec, status }: RawPod) -> Self {
         let mut labels = metadata.labels.unwrap_or_default();
         let is_driver = labels.get(label::SPARK_ROLE).is_some_and(|role| role == "driver");
-        let spark = spec.spark_container(if is_driver { Role::Driver } else { Role::Executor });
+        let spark = if is_driver { Role::Driver } else { Role::Executor }.container_in(&spec);
         let spark = spark
             .and_then(|it| Some((it, &status.container_statuses.iter().find(|status| status.name == it.name)?.state)));
         let mut owners = metadata.owner_references.into_iter().flatten();
@@ -84,13 +70,18 @@ impl From<RawPod> for Pod {
             uid: metadata.uid.unwrap_or_default(),
             resource_version: metadata.resource_version.unwrap_or_default(),
             app: labels.remove(label::APP_NAME).unwrap_or_default().into(),
-            owner: owners.find(|owner| owner.kind == SparkApplication::KIND).map(|owner| owner.uid),
+            owner: owners.find(|owner| Kind::named(&owner.kind).is_some()).map(|owner| owner.uid),
             submission_id: labels.remove(label::SUBMISSION_ID),
             is_driver,
             run: labels.get(label::RUN).and_then(|number| number.parse().ok()),
             executor_id: labels.get("spark-exec-id").and_then(|number| number.parse().ok()).unwrap_or(0),
             spec_hash: metadata.annotations.and_then(|mut all| all.remove(annotation::SPEC_HASH)),
-            is_gated: spec.scheduling_gates.iter().any(|gate| gate.name == START_GATE),
+            is_gated: spec.scheduling_gates.iter().flatten().any(|gate| gate.name == START_GATE),
+            charge: (metadata.deletion_timestamp.is_none()
+                && !matches!(status.phase, Phase::Succeeded | Phase::Failed))
+            .then(|| ArcIntern::new(pod_charge(&spec))),
+            is_ready: status.condition("Ready", "True").is_some(),
+            address: status.address.clone().filter(|_| is_driver),
             deleted_by: metadata.deletion_timestamp.map(|time| time.0),
             is_stopping: spec.active_deadline_seconds == Some(STOP_NOW),
             scheduled_at: status
@@ -103,7 +94,7 @@ impl From<RawPod> for Pod {
                 status.phase
             },
             exit: spark.and_then(|(container, state)| exit(container, state)).map(Box::new),
-            obstacle: spec.foreign_gate().or_else(|| status.obstacle()).map(Box::new),
+            obstacle: foreign_gate(&spec).or_else(|| status.obstacle()).map(Box::new),
             disruption: status.disruption().map(Box::new),
         }
     }
@@ -115,21 +106,13 @@ fn exit(container: &Container, state: &core::ContainerState) -> Option<Exit> {
         container: container.name.clone(),
         code: ended.exit_code,
         reason: ended.reason.clone().unwrap_or_default(),
-        memory_limit: container.resources.limits.as_ref().and_then(|limits| Some(limits.get("memory")?.0.clone())),
+        memory_limit: container.resources.as_ref().and_then(|it| Some(it.limits.as_ref()?.get("memory")?.0.clone())),
     })
 }
 
-impl Spec {
-    /// A template may give Spark's container any name, but its arguments always hold its role.
-    fn spark_container(&self, role: Role) -> Option<&Container> {
-        let by_name = self.containers.iter().find(|container| container.name == role.container());
-        by_name.or_else(|| self.containers.iter().find(|container| container.args.contains(&role.to_string())))
-    }
-
-    fn foreign_gate(&self) -> Option<Remark> {
-        let gate = self.scheduling_gates.iter().find(|gate| gate.name != START_GATE)?;
-        Some(Remark::new("SchedulingGated", format!("the scheduling gate {} has not been lifted", gate.name)))
-    }
+fn foreign_gate(spec: &PodSpec) -> Option<Remark> {
+    let gate = spec.scheduling_gates.iter().flatten().find(|gate| gate.name != START_GATE)?;
+    Some(Remark::new("SchedulingGated", format!("the scheduling gate {} has not been lifted", gate.name)))
 }
 
 impl Status {

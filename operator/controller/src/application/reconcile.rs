@@ -3,29 +3,31 @@
 use std::sync::Arc;
 
 use hearth_crds::{application::SparkApplicationStatus, names::START_GATE};
-use hearth_plan::Plan;
+use hearth_plan::{Plan, Rendered};
 use jiff::Timestamp;
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
     Api, Resource,
-    api::{DeleteParams, Patch, PatchParams, Preconditions},
+    api::{Patch, PatchParams},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tracing::info;
 
 use super::{
     decide::{Step, Urgency, decide},
     listener::Listener,
-    observed::Observed,
+    observed::{Observed, Setback},
     pod::Pod,
     raw_pod::{RawPod, STOP_NOW},
-    store::{Versions, version},
     stored::{App, RawApp},
 };
 use crate::{
-    api::{Result, call, call_if_present},
+    api::{Result, call, call_if_present, only_if},
     context::Context,
     events::Notice,
+    queue::Sizing,
+    serving::{Reconciled, Versions, version},
+    stored::{difference, write_status},
 };
 
 /// A rerun from end to end takes about a dozen steps. Past this, other apps get their turn first.
@@ -38,24 +40,33 @@ pub struct Reconcile {
     pub(super) observed: Observed,
     /// The plan of `app`, once a step has needed it.
     pub(super) plan: Option<Arc<Plan>>,
+    /// What was built along with the driver that this reconcile has just created.
+    pub(super) rendered: Option<Box<Rendered>>,
+    /// Once set, the queue has the next word.
+    pub(super) sizing: Option<Sizing>,
     written: Versions,
-}
-
-pub struct Reconciled {
-    pub written: Versions,
-    /// The time is set if the app rests for a reason that the store does not show.
-    pub outcome: Result<Option<Timestamp>>,
 }
 
 impl Reconcile {
     pub fn new(context: Arc<Context>, namespace: Arc<str>, app: Arc<App>, observed: Observed) -> Self {
-        Self { context, namespace, app, observed, plan: None, written: Versions::default() }
+        Self {
+            context,
+            namespace,
+            app,
+            observed,
+            plan: None,
+            rendered: None,
+            sizing: None,
+            written: Versions::default(),
+        }
     }
 
     /// With `has_waited`, even what could wait for a lull is done now.
     pub async fn run(mut self, has_waited: bool) -> Reconciled {
         let outcome = self.take_steps(has_waited).await;
-        Reconciled { written: self.written, outcome }
+        let is_blocked = matches!(self.observed.setback, Some(Setback::Blocked(_)))
+            && self.app.standing() != super::Standing::Running;
+        Reconciled { written: self.written, outcome, sizing: self.sizing, is_blocked }
     }
 
     async fn take_steps(&mut self, has_waited: bool) -> Result<Option<Timestamp>> {
@@ -65,6 +76,7 @@ impl Reconcile {
             match decide(&self.app, &self.observed, &settings, Timestamp::now()) {
                 Step::Rest(until) => return Ok(until.filter(|_| self.observed.goes_beyond_cache())),
                 Step::Expose(_, Urgency::InALull) | Step::WriteStatus(_, Urgency::InALull) if may_wait => break,
+                Step::Size => self.size().await?,
                 Step::Confirm { pod } => self.confirm(&pod).await?,
                 Step::CreateDriver(run) => self.create_driver(&run).await?,
                 Step::Equip(run, driver) => self.equip(&run, &driver).await?,
@@ -78,12 +90,15 @@ impl Reconcile {
                 Step::DeletePod(pod) => self.delete_pod(&pod).await?,
                 Step::DeleteApp => return self.delete_app().await.map(|()| None),
             }
+            if self.sizing.is_some() {
+                break;
+            }
         }
         Ok(None)
     }
 
     pub(super) fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
-        Api::namespaced(self.context.client.clone(), &self.namespace)
+        self.context.api(&self.namespace)
     }
 
     pub(super) fn announce(&self, notice: Notice) {
@@ -105,26 +120,24 @@ impl Reconcile {
         } else {
             self.written.app = Some(version(&app.resource_version));
             self.observed.keep_only_pods();
-            (self.app, self.plan) = (Arc::new(app), None);
+            (self.app, self.plan, self.rendered) = (Arc::new(app), None, None);
         }
         self.observed.update(name, pod.map(Pod::from));
         Ok(())
     }
 
-    /// The one place where a status is written. It sends only what changed, so a newer release's fields stay.
     async fn write_status(&mut self, status: &SparkApplicationStatus) -> Result<()> {
-        let mut change = merge_patch(&json!(self.app.status), json!(status));
+        let mut change = difference(&self.app.status, status);
         // The schema requires it, and it is not stored yet when both statuses have it empty.
         change.entry("driverInfo").or_insert(json!({}));
-        let patch = Patch::Merge(json!({"metadata": {"resourceVersion": self.app.resource_version}, "status": change}));
-        let stored = call(self.api::<RawApp>().patch_status(&self.app.name, &PatchParams::default(), &patch)).await?;
+        let stored: RawApp = write_status(&self.api(), &self.app.name, &self.app.resource_version, change).await?;
 
         if status.state() != self.app.status.state() {
-            info!(state = %status.state(), error = status.error_message(), "changed state");
+            info!(state = %status.state(), reason = status.conditions.first().map(|it| &it.reason), "changed state");
         }
         let listeners: [&dyn Listener; 2] = [&self.context.events, &*self.context.metrics];
         for listener in listeners {
-            listener.changed(&self.app.reference(&self.namespace), &self.app.status, status);
+            listener.changed(&self.namespace, &self.app, status);
         }
         self.observed.note_written(&self.app.status, status);
         self.app = Arc::new(stored.into());
@@ -163,35 +176,5 @@ impl Reconcile {
         self.written.app = Some(version(&self.app.resource_version) + 1);
         info!("deleted, as its time to live is over");
         Ok(())
-    }
-}
-
-pub(super) fn only_if(uid: &str, resource_version: Option<&String>) -> DeleteParams {
-    DeleteParams::default()
-        .preconditions(Preconditions { uid: Some(uid.into()), resource_version: resource_version.cloned() })
-}
-
-/// The JSON merge patch that turns the object `old` into the object `new`.
-fn merge_patch(old: &Value, new: Value) -> Map<String, Value> {
-    let Value::Object(new) = new else { return Map::new() };
-    let removed = old.as_object().into_iter().flatten().filter(|(name, _)| !new.contains_key(*name));
-    let mut patch: Map<_, _> = removed.map(|(name, _)| (name.clone(), Value::Null)).collect();
-    for (name, value) in new.into_iter().filter(|(name, value)| old.get(name) != Some(value)) {
-        let value = if value.is_object() { merge_patch(&old[&name], value).into() } else { value };
-        patch.insert(name, value);
-    }
-    patch
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_patch_holds_only_what_changed() {
-        let old = json!({"same": 1, "gone": 2, "inner": {"same": 1, "gone": 2}, "list": [1]});
-        let new = json!({"same": 1, "inner": {"same": 1, "new": {"a": 3}}, "list": [1, 2]});
-        let expected = json!({"gone": null, "inner": {"gone": null, "new": {"a": 3}}, "list": [1, 2]});
-        assert_eq!(Value::from(merge_patch(&old, new)), expected);
     }
 }

@@ -5,21 +5,43 @@ use std::sync::Arc;
 use hearth_crds::{
     TextMap,
     application::{SparkApplication, SparkApplicationStatus},
+    names::annotation,
 };
+use hearth_plan::Kind;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::{Resource, core::ObjectMeta};
-use serde::Deserialize;
+use kube::core::ObjectMeta;
 use serde_json::{Value, value::RawValue};
 
 use super::rules::Lifecycle;
+use crate::{
+    serving::Subject,
+    stored::{Raw, decoded, reference},
+};
 
-/// An app as it comes from the API server. Nothing that an author wrote is decoded yet, so no app can fail a list.
-#[derive(Resource, Clone, Debug, Deserialize)]
-#[resource(inherit = SparkApplication)]
-pub struct RawApp {
-    pub metadata: ObjectMeta,
-    spec: Option<Box<RawValue>>,
-    status: Option<Box<RawValue>>,
+pub type RawApp = Raw<SparkApplication>;
+
+/// The schedule or SparkConnect that an object was made for.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub kind: Kind,
+    pub name: Arc<str>,
+    pub uid: String,
+    /// That of the SparkConnect, at the time.
+    pub generation: Option<i64>,
+}
+
+impl Owner {
+    pub fn of(metadata: &ObjectMeta) -> Option<Self> {
+        metadata.owner_references.iter().flatten().find_map(|owner| {
+            Some(Self {
+                kind: Kind::named(&owner.kind).filter(|kind| *kind != Kind::Application)?,
+                name: owner.name.as_str().into(),
+                uid: owner.uid.clone(),
+                generation: metadata.annotations.as_ref().and_then(|all| all.get(annotation::GENERATION)?.parse().ok()),
+            })
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +50,9 @@ pub struct App {
     pub uid: String,
     pub resource_version: String,
     pub generation: i64,
+    pub created: Timestamp,
     pub is_deleted: bool,
+    pub owner: Option<Box<Owner>>,
     pub labels: TextMap,
     /// Kept as text, which is a fraction of the size of the decoded spec, and is needed only to start a run.
     pub spec: Option<Box<RawValue>>,
@@ -40,9 +64,11 @@ pub struct App {
 }
 
 impl From<RawApp> for App {
-    fn from(RawApp { metadata, spec, status }: RawApp) -> Self {
+    fn from(RawApp { metadata, spec, status, .. }: RawApp) -> Self {
         let status = status.map(|status| serde_json::from_str::<SparkApplicationStatus>(status.get())).transpose();
         let mut app = Self {
+            owner: Owner::of(&metadata).map(Box::new),
+            created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             name: metadata.name.unwrap_or_default().into(),
             uid: metadata.uid.unwrap_or_default(),
             resource_version: metadata.resource_version.unwrap_or_default(),
@@ -50,7 +76,7 @@ impl From<RawApp> for App {
             is_deleted: metadata.deletion_timestamp.is_some(),
             labels: metadata.labels.unwrap_or_default(),
             // If these do not decode, neither does the spec, and `resolve` names the field.
-            lifecycle: spec.as_ref().and_then(|spec| serde_json::from_str(spec.get()).ok()).unwrap_or_default(),
+            lifecycle: decoded(spec.as_deref()),
             spec,
             spec_hash: String::new(),
             unreadable: status.as_ref().err().map(ToString::to_string),
@@ -65,17 +91,27 @@ impl From<RawApp> for App {
 
 impl App {
     pub fn spec(&self) -> Value {
-        self.spec.as_ref().and_then(|spec| serde_json::from_str(spec.get()).ok()).unwrap_or_default()
+        decoded(self.spec.as_deref())
+    }
+
+    pub fn priority(&self) -> Option<i32> {
+        self.lifecycle.hearth.as_ref()?.priority
+    }
+
+    pub fn is_owned_by(&self, uid: &str) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.uid == uid)
+    }
+
+    /// Whether it runs a SparkConnect's server.
+    pub fn is_server(&self) -> bool {
+        self.owner.as_ref().is_some_and(|owner| owner.kind == Kind::Connect)
+    }
+
+    pub fn parent(&self) -> Option<Subject> {
+        self.owner.as_ref().map(|owner| Subject::of(owner.kind, owner.name.clone()))
     }
 
     pub fn reference(&self, namespace: &str) -> ObjectReference {
-        ObjectReference {
-            api_version: Some(SparkApplication::API_VERSION.into()),
-            kind: Some(SparkApplication::KIND.into()),
-            namespace: Some(namespace.into()),
-            name: Some(self.name.to_string()),
-            uid: Some(self.uid.clone()),
-            ..Default::default()
-        }
+        reference::<SparkApplication>(namespace, &self.name, &self.uid)
     }
 }

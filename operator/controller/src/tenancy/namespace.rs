@@ -17,11 +17,11 @@ use tracing::{info, warn};
 
 use super::States;
 use crate::{
-    api::{self, back_off, call, call_if_present},
-    application::NamespaceController,
+    api::{self, call, call_if_present},
     context::Context,
     metrics::NamespaceMetrics,
-    watch::{self, LONGEST_RETRY},
+    serving::NamespaceController,
+    watch,
 };
 
 pub struct Namespace {
@@ -55,7 +55,7 @@ impl Namespace {
                     drop(grants);
                 }
             }
-            release.run_until_cancelled(tokio::time::sleep(back_off(refusals, LONGEST_RETRY))).await;
+            release.run_until_cancelled(tokio::time::sleep(watch::pause(refusals))).await;
         }
     }
 

@@ -52,11 +52,12 @@ impl Reloader {
         let status = call_if_present(api.get(STATUS_MAP)).await?;
         let remembered = status.and_then(|status| serde_json::from_str(status.data?.get(LAST_GOOD_KEY)?).ok());
         let in_force = InForce::at_start(map.as_ref(), remembered);
-        log(&in_force.status);
         Ok(Self { versions, in_force: Sender::new(in_force) })
     }
 
     pub async fn follow(mut self, metrics: Arc<Metrics>) {
+        let first = self.in_force.borrow().status.clone();
+        log(&first);
         loop {
             let mut next = self.in_force.borrow().clone();
             metrics
@@ -71,9 +72,9 @@ impl Reloader {
                 None => return,
             }
             if *self.in_force.borrow() != next {
-                log(&next.status);
                 metrics.count_reload(next.status.error.is_none());
-                self.in_force.send_replace(next);
+                self.in_force.send_replace(next.clone());
+                log(&next.status);
             }
         }
     }

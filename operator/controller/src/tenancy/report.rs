@@ -5,19 +5,15 @@ use std::{collections::BTreeMap, time::Duration};
 use futures::StreamExt;
 use hearth_crds::{
     TextMap,
-    names::{OPERATOR, TENANT, VERSION},
+    names::{TENANT, VERSION},
     tenant::{CA_KEY, NamespaceState, NamespaceStatus, STATUS_KEY, STATUS_MAP, TOKEN_KEY, TenantStatus},
 };
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
-use kube::{
-    api::{Patch, PatchParams},
-    core::ObjectMeta,
-};
+
 use tokio::{sync::watch::Receiver, time::sleep};
-use tracing::warn;
 
 use super::{InForce, reload::LAST_GOOD_KEY};
-use crate::{api::call, context::Context, events::Notice, watch, webhook::Trust};
+use crate::{context::Context, events::Notice, watch, webhook::Trust};
 
 /// Changes that come closer together than this share a write.
 const PACE: Duration = Duration::from_millis(100);
@@ -44,7 +40,7 @@ pub async fn keep_status(context: &Context, mut states: Receiver<BTreeMap<String
         }
         let data = data(&status, &in_force, trust.borrow_and_update().clone());
         announced = status;
-        has_failed = stored.as_ref() != Some(&data) && !write(context, data).await;
+        has_failed = stored.as_ref() != Some(&data) && !context.write_at_home(STATUS_MAP, data).await;
         sleep(PACE).await;
     }
 }
@@ -68,14 +64,6 @@ fn data(status: &TenantStatus, in_force: &InForce, trust: Option<Trust>) -> Text
         (TOKEN_KEY, token),
     ];
     keys.into_iter().filter_map(|(key, text)| Some((key.into(), text?))).collect()
-}
-
-async fn write(context: &Context, data: TextMap) -> bool {
-    let metadata = ObjectMeta { name: Some(STATUS_MAP.into()), ..Default::default() };
-    let map = Patch::Apply(ConfigMap { metadata, data: Some(data), ..Default::default() });
-    let written =
-        call(context.at_home::<ConfigMap>().patch(STATUS_MAP, &PatchParams::apply(OPERATOR).force(), &map)).await;
-    written.inspect_err(|error| warn!(%error, "could not write the ConfigMap {STATUS_MAP}")).is_ok()
 }
 
 fn changes(old: &TenantStatus, new: &TenantStatus) -> Vec<Notice> {

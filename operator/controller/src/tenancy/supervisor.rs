@@ -11,7 +11,7 @@ use hearth_crds::{
 use k8s_openapi::api::core::v1::ConfigMap;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, error, info_span};
+use tracing::{Instrument, error, error_span};
 
 use super::{States, namespace::Namespace};
 use crate::{context::Context, watch};
@@ -35,7 +35,7 @@ pub async fn supervise(context: &Arc<Context>, states: &States, stop: &Cancellat
                 let release = stop.child_token();
                 tasks.spawn(
                     contain(name.clone(), namespace.keep(release.clone()))
-                        .instrument(info_span!("namespace", namespace = name)),
+                        .instrument(error_span!("namespace", namespace = name)),
                 );
                 release
             });

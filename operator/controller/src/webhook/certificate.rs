@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use axum_server::tls_rustls::RustlsConfig;
 use futures::{StreamExt, stream::BoxStream};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
@@ -18,6 +18,7 @@ use super::authority::{Authority, Pair};
 use crate::{
     api::{self, call},
     context::Context,
+    health::Admission,
     watch,
 };
 
@@ -41,12 +42,13 @@ impl Certificates {
     pub async fn start(context: Arc<Context>) -> Result<Self> {
         let mut versions = watch::one(context.at_home::<Secret>(), SECRET).boxed();
         let authority = loop {
-            let secret = versions
-                .next()
-                .await
-                .transpose()
-                .with_context(|| format!("cannot read the Secret {SECRET}"))?
-                .flatten();
+            let secret = match versions.next().await.transpose() {
+                Ok(secret) => secret.flatten(),
+                Err(error) => {
+                    warn!(%error, "cannot read the Secret {SECRET}, so this replica is not ready");
+                    continue;
+                }
+            };
             if let Some(stored) = secret.as_ref().and_then(read) {
                 break stored;
             }
@@ -110,6 +112,7 @@ fn issue(context: &Context, authority: &Authority) -> Result<Pair> {
         .metrics
         .certificate_expiry
         .set((now + lifetime).duration_since(SystemTime::UNIX_EPOCH)?.as_secs().try_into()?);
+    context.health.note_admission(Admission::Until(Instant::now() + lifetime));
     authority.issue(&context.home, now, lifetime)
 }
 

@@ -1,16 +1,20 @@
 //! The next status of an app.
 
-use hearth_crds::application::{ApplicationState, DriverInfo, HearthStatus, PastRun, SparkApplicationStatus, State};
+use hearth_crds::application::{
+    ApplicationState, Charge, DriverInfo, HearthStatus, PastRun, Queued, SparkApplicationStatus, State,
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::{Step, Urgency};
-use crate::application::{pod::Remark, stored::App};
+use crate::{
+    application::{pod::Remark, stored::App},
+    stored::{as_stored, bounded},
+};
 
+const QUOTA_RESERVED: &str = "QuotaReserved";
 const RUNS_REMEMBERED: usize = 10;
 const LONGEST_PAST_MESSAGE: usize = 200;
-/// A message quotes what the author wrote, and that must not make the status too large to store.
-const LONGEST_MESSAGE: usize = 4096;
 
 pub struct Draft<'a> {
     app: &'a App,
@@ -20,9 +24,7 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn of(app: &'a App, now: Timestamp) -> Self {
-        // The API server keeps whole seconds, and a status must equal what is stored of it.
-        let now = Time(Timestamp::from_second(now.as_second()).unwrap_or(now));
-        let mut draft = Self { app, now, status: app.status.clone() };
+        let mut draft = Self { app, now: as_stored(now), status: app.status.clone() };
         draft.status.observed_generation = Some(app.generation);
         draft.own().spec_hash = Some(app.spec_hash.clone());
         draft
@@ -52,8 +54,44 @@ impl<'a> Draft<'a> {
         self.set_state(state, error, Some(&Remark::new(reason, message)))
     }
 
-    /// At most one of the conditions holds at a time, and it comes first, where the printer columns look.
+    /// Says that the next run waits for `charge`.
+    pub fn queue(self, queued: Queued, charge: &Charge, reason: &str, message: &str) -> Self {
+        let mut draft = self.waiting(reason, message);
+        (draft.own().charge, draft.own().queued) = (Some(Box::new(charge.clone())), Some(queued));
+        draft.note_quota("False", reason, message);
+        draft
+    }
+
+    pub fn reserve(&mut self, charge: &Charge) {
+        (self.own().charge, self.own().queued) = (Some(Box::new(charge.clone())), None);
+        self.note_quota("True", "QuotaReserved", "");
+    }
+
+    fn release(&mut self) {
+        (self.own().charge, self.own().queued) = (None, None);
+        self.status.conditions.retain(|condition| condition.type_ != QUOTA_RESERVED);
+    }
+
+    /// It comes last, so that the printer columns show any other.
+    fn note_quota(&mut self, status: &str, reason: &str, message: &str) {
+        let old = self.app.status.condition(QUOTA_RESERVED).filter(|old| old.status == status);
+        self.status.conditions.retain(|condition| condition.type_ != QUOTA_RESERVED);
+        self.status.conditions.push(Condition {
+            type_: QUOTA_RESERVED.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: bounded(message),
+            last_transition_time: old.map_or(&self.now, |old| &old.last_transition_time).clone(),
+            observed_generation: None,
+        });
+    }
+
+    /// At most one of these conditions holds at a time, and it comes first, where the printer columns look.
     fn set_state(mut self, state: State, error: Option<&str>, why: Option<&Remark>) -> Self {
+        let has_driver = self.status.driver_info.pod_name.is_some();
+        if !(has_driver && matches!(state, State::Submitted | State::Running | State::Unknown)) {
+            self.release();
+        }
         self.status.application_state = Some(ApplicationState { state, error_message: error.map(bounded) });
         let cause = self.own().history.last().map_or("Error".into(), |run| run.outcome.clone());
         let first_line = error.and_then(|error| error.lines().next()).unwrap_or_default();
@@ -92,7 +130,7 @@ impl<'a> Draft<'a> {
                 status.hearth.as_ref().map(|own| (own.driver_uid.clone(), own.awaits_exposure, own.awaits_executors));
             // In a burst, every driver that finds no room says so at about the same time.
             let reason =
-                status.conditions.first().map(|it| it.reason.clone()).filter(|reason| reason != "Unschedulable");
+                status.condition("Waiting").map(|it| it.reason.clone()).filter(|reason| reason != "Unschedulable");
             (status.state(), status.observed_generation, own, reason)
         };
         if summary(old) != summary(new) {
@@ -107,6 +145,7 @@ impl<'a> Draft<'a> {
     /// Uses up a run, whether or not it got a driver.
     pub fn attempt(mut self, run: i64, submission_id: Option<String>) -> Self {
         self = self.forget_run();
+        self.release();
         self.own().run = run;
         self.status.submission_id = submission_id;
         self.status.last_submission_attempt_time = Some(self.now.clone());
@@ -171,16 +210,4 @@ impl<'a> Draft<'a> {
 
 pub fn increment(count: &mut Option<i32>) {
     *count = Some(count.unwrap_or(0).saturating_add(1));
-}
-
-/// Cuts from the middle, because the field is at the start and the mend at the end.
-fn bounded(message: &str) -> String {
-    if message.len() <= LONGEST_MESSAGE {
-        return message.into();
-    }
-    let (head, tail) = (
-        message.floor_char_boundary(LONGEST_MESSAGE / 2),
-        message.ceil_char_boundary(message.len() - LONGEST_MESSAGE / 4),
-    );
-    format!("{} … {}", &message[..head], &message[tail..])
 }

@@ -51,6 +51,7 @@ impl Case<'_> {
         if state == State::Running {
             draft.note_running();
         }
+        self.reserve(&mut draft);
         if let Some(ui) = self.observed.ui.clone() {
             draft.status.driver_info = DriverInfo { pod_name: Some(driver.name.clone()), ..ui };
             draft.own().awaits_exposure = None;

@@ -32,11 +32,11 @@ impl Case<'_> {
             None => {}
         }
         let Some(other) = self.drivers().find(|pod| !self.is_candidate(pod)) else {
-            return match self.drivers().next() {
+            return self.queueing().unwrap_or_else(|| match self.drivers().next() {
                 None => Step::CreateDriver(run),
                 Some(driver) if self.observed.prepared.is_some() => self.record(driver),
                 Some(driver) => Step::Equip(run, driver.clone()),
-            };
+            });
         };
         if other.is_deleted() {
             return Step::Rest(Some(self.after(BLOCKED_RETRY_SECONDS)));
@@ -71,6 +71,7 @@ impl Case<'_> {
         draft.status.driver_info.pod_name = Some(driver.name.clone());
         draft.status.spark_application_id = driver.run.map(|_| run.spark_app_id());
         increment(&mut draft.status.execution_attempts);
+        self.reserve(&mut draft);
         draft.enter(State::Submitted).write()
     }
 }

@@ -73,6 +73,7 @@ impl Story {
             observed.departed = self.departed.iter().cloned().map(Arc::new).collect();
             let step = match decide(&self.app, &observed, &self.settings, self.now) {
                 Step::Rest(until) => return until.map(|time| time.as_second() - self.now.as_second()),
+                Step::Size => unreachable!("there is no queue"),
                 Step::Confirm { .. } => {
                     observed.is_confirmed = true;
                     "confirm"

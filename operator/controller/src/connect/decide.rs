@@ -1,0 +1,49 @@
+//! What to do next about one SparkConnect. It is pure.
+
+use std::sync::Arc;
+
+use hearth_crds::connect::SparkConnectStatus;
+use hearth_plan::connect::Server;
+use jiff::Timestamp;
+
+use super::{Case, Front};
+use crate::{
+    application::{Pod, later},
+    settings::Settings,
+};
+
+const RETRY_SECONDS: i64 = 5;
+
+pub enum Step {
+    Rest(Option<Timestamp>),
+    PutService(Box<Server>),
+    /// Deletes a Service that has been given another name.
+    DropService(Arc<Front>),
+    DeletePod(Arc<Pod>),
+    PutApp(Box<Server>),
+    WriteStatus(Box<SparkConnectStatus>),
+}
+
+impl Case {
+    pub fn decide(&self, settings: &Settings, now: Timestamp) -> Step {
+        if self.connect.is_deleted {
+            return Step::Rest(None);
+        }
+        let (front, mut refusal) = (self.current_front(), None);
+        if self.hindrance.is_none() && (front.is_none() || self.current_app().is_none()) {
+            let (spec, settings) = (self.connect.spec(), settings.for_apps(&self.namespace));
+            match (Server::resolve(self.connect.for_plan(&self.namespace, &spec), &settings), &self.predecessor) {
+                // A bad edit leaves the server as it was.
+                (Err(finding), _) => refusal = Some(finding),
+                (Ok(server), _) if front.is_none() => return Step::PutService(Box::new(server)),
+                (Ok(_), Some(pod)) => return Step::DeletePod(pod.clone()),
+                (Ok(server), None) => return Step::PutApp(Box::new(server)),
+            }
+        }
+        if let Some(old) = front.and_then(|front| self.fronts.iter().find(|other| other.name != front.name)) {
+            return Step::DropService(old.clone());
+        }
+        let rest = Step::Rest(self.hindrance.as_ref().map(|_| later(now, RETRY_SECONDS)));
+        self.next_status(refusal.as_ref(), now).map_or(rest, |status| Step::WriteStatus(Box::new(status)))
+    }
+}

@@ -1,0 +1,100 @@
+//! The status of a SparkConnect, from that of its app and its pods.
+
+use std::collections::BTreeMap;
+
+use hearth_crds::connect::{HearthConnectStatus, ServerStatus, SparkConnectStatus};
+use hearth_plan::{Finding, Kind};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+
+use super::Case;
+use crate::{
+    application::{Phase, Pod},
+    stored::{as_stored, bounded},
+};
+
+impl Case {
+    /// `None` if it is as it was.
+    pub(super) fn next_status(&self, refusal: Option<&Finding>, now: Timestamp) -> Option<SparkConnectStatus> {
+        let (old, now) = (&self.connect.status, as_stored(now));
+        let (pod, front) = (self.server_pod(), self.current_front().or(self.fronts.first()));
+        let is_serving = pod.is_some_and(|pod| pod.is_ready && pod.phase == Phase::Running && !pod.is_deleted());
+        let obstacle = self.obstacle(refusal, is_serving);
+        let condition = |kind: &str, holds: bool, reason: &str, message: &str| {
+            let status = if holds { "True" } else { "False" };
+            let before = old.conditions.iter().find(|it| it.type_ == kind && it.status == status);
+            Condition {
+                type_: kind.into(),
+                status: status.into(),
+                reason: reason.into(),
+                message: bounded(message),
+                last_transition_time: before.map_or(&now, |it| &it.last_transition_time).clone(),
+                // `kubectl wait` goes by this, so that it does not take an old server for the new.
+                observed_generation: Some(self.connect.generation),
+            }
+        };
+        let (reason, message) = obstacle.as_ref().map_or(("Ready", ""), |(reason, message)| (reason, message));
+        let of_pod = if is_serving { "ServerPodReady" } else { "ServerPodNotReady" };
+        let state = match (is_serving, refusal) {
+            (true, _) => "Ready",
+            (false, Some(_)) if self.app.is_none() => "Failed",
+            (false, _) => "NotReady",
+        };
+        let status = SparkConnectStatus {
+            state: Some(state.into()),
+            conditions: vec![
+                condition("Ready", obstacle.is_none(), reason, message),
+                condition("ServerPodReady", is_serving, of_pod, ""),
+            ],
+            server: Some(ServerStatus {
+                pod_name: pod.map(|pod| pod.name.clone()),
+                pod_ip: pod.and_then(|pod| pod.address.as_deref()).map(Into::into),
+                service_name: front.map(|front| front.name.clone()),
+            }),
+            executors: self.executors(),
+            start_time: old.start_time.clone().or(pod.map(|_| now.clone())),
+            last_update_time: old.last_update_time.clone(),
+            observed_generation: Some(self.connect.generation),
+            hearth: Some(HearthConnectStatus {
+                address: front.and_then(|it| Some(format!("sc://{}.{}.svc:{}", it.name, self.namespace, it.port?))),
+                application: self.app.as_ref().map(|app| app.name.to_string()),
+            }),
+        };
+        (status != *old).then_some(SparkConnectStatus { last_update_time: Some(now), ..status })
+    }
+
+    fn server_pod(&self) -> Option<&Pod> {
+        let uid = self.app.as_ref()?.status.hearth.as_ref()?.driver_uid.as_ref()?;
+        self.pods.iter().map(AsRef::as_ref).find(|pod| pod.uid == *uid)
+    }
+
+    /// Why clients cannot reach a server of the current spec, as a reason and a message.
+    fn obstacle(&self, refusal: Option<&Finding>, is_serving: bool) -> Option<(String, String)> {
+        let say = |reason: &str, message: &str| Some((reason.into(), Kind::Connect.in_own_terms(message)));
+        if let Some(finding) = refusal {
+            return say("InvalidSpec", &finding.to_string());
+        }
+        let Some(app) = self.current_app().filter(|_| self.hindrance.is_none()) else {
+            return say("NotCreated", self.hindrance.as_deref().unwrap_or_default());
+        };
+        let is_outdated = self.server_pod().is_some_and(|pod| pod.spec_hash.as_ref() != Some(&app.spec_hash));
+        match (app.status.error_message(), app.status.condition("Waiting")) {
+            _ if is_outdated => say("Restarting", "the server is being replaced, since its spec has changed"),
+            _ if is_serving => None,
+            (Some(error), _) if app.status.hearth.as_ref().is_none_or(|own| own.queued.is_none()) => {
+                say("Restarting", error)
+            }
+            (_, Some(waiting)) => say(&waiting.reason, &waiting.message),
+            _ => say("Starting", "the server does not answer on its port yet"),
+        }
+    }
+
+    fn executors(&self) -> BTreeMap<String, i64> {
+        let run = self.app.as_ref().and_then(|app| app.status.submission_id.as_ref());
+        let mut counts = BTreeMap::new();
+        for pod in self.pods.iter().filter(|pod| !pod.is_driver && pod.submission_id.as_ref() == run) {
+            *counts.entry(format!("{:?}", pod.phase).to_lowercase()).or_default() += 1;
+        }
+        counts
+    }
+}

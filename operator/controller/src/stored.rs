@@ -1,0 +1,208 @@
+//! Objects of Hearth's kinds, as they come from the API server and as a status goes back.
+
+use std::{borrow::Cow, fmt::Debug, marker::PhantomData, sync::Arc};
+
+use hearth_crds::TextMap;
+use jiff::Timestamp;
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::core::v1::ObjectReference,
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
+};
+use kube::{
+    Api, Resource,
+    api::{Patch, PatchParams},
+    core::ObjectMeta,
+};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::api::{Result, call};
+
+/// A message quotes what the author wrote, and that must not make a status too large to store.
+const LONGEST_MESSAGE: usize = 4096;
+
+/// An object of the kind `K`. Nothing that an author wrote is decoded yet, so no object can fail a list.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(bound = "")]
+pub struct Raw<K> {
+    #[serde(deserialize_with = "lean_metadata")]
+    pub metadata: ObjectMeta,
+    pub spec: Option<Box<RawValue>>,
+    pub status: Option<Box<RawValue>>,
+    #[serde(skip)]
+    kind: PhantomData<K>,
+}
+
+impl<K: Resource<DynamicType = ()>> Resource for Raw<K> {
+    type DynamicType = ();
+    type Scope = NamespaceResourceScope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        K::kind(&())
+    }
+
+    fn group((): &()) -> Cow<'_, str> {
+        K::group(&())
+    }
+
+    fn version((): &()) -> Cow<'_, str> {
+        K::version(&())
+    }
+
+    fn plural((): &()) -> Cow<'_, str> {
+        K::plural(&())
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}
+
+/// Skips `managedFields`, which are half of an object and slow to decode.
+pub fn lean_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<ObjectMeta, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Lean {
+        name: Option<String>,
+        uid: Option<String>,
+        resource_version: Option<String>,
+        generation: Option<i64>,
+        creation_timestamp: Option<Time>,
+        deletion_timestamp: Option<Time>,
+        labels: Option<TextMap>,
+        annotations: Option<TextMap>,
+        owner_references: Option<Vec<OwnerReference>>,
+    }
+    let lean = Lean::deserialize(deserializer)?;
+    Ok(ObjectMeta {
+        name: lean.name,
+        uid: lean.uid,
+        resource_version: lean.resource_version,
+        generation: lean.generation,
+        creation_timestamp: lean.creation_timestamp,
+        deletion_timestamp: lean.deletion_timestamp,
+        labels: lean.labels,
+        annotations: lean.annotations,
+        owner_references: lean.owner_references,
+        ..Default::default()
+    })
+}
+
+/// A schedule or a SparkConnect: an object that does its work through apps that it owns.
+#[derive(Clone, Debug, Default)]
+pub struct Parent<Status> {
+    pub name: Arc<str>,
+    pub uid: String,
+    pub resource_version: String,
+    pub generation: i64,
+    pub created: Timestamp,
+    pub is_deleted: bool,
+    pub labels: TextMap,
+    pub spec: Option<Box<RawValue>>,
+    pub status: Status,
+}
+
+impl<K, Status: DeserializeOwned + Default> From<Raw<K>> for Parent<Status> {
+    fn from(Raw { metadata, spec, status, .. }: Raw<K>) -> Self {
+        Self {
+            name: metadata.name.unwrap_or_default().into(),
+            uid: metadata.uid.unwrap_or_default(),
+            resource_version: metadata.resource_version.unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
+            created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
+            is_deleted: metadata.deletion_timestamp.is_some(),
+            labels: metadata.labels.unwrap_or_default(),
+            spec,
+            status: decoded(status.as_deref()),
+        }
+    }
+}
+
+impl<Status> Parent<Status> {
+    pub fn spec(&self) -> Value {
+        decoded(self.spec.as_deref())
+    }
+
+    pub fn for_plan<'a>(&'a self, namespace: &'a str, spec: &'a Value) -> hearth_plan::App<'a> {
+        hearth_plan::App { name: &self.name, namespace, labels: &self.labels, spec }
+    }
+}
+
+/// The default stands for JSON that is absent or does not fit.
+pub fn decoded<T: DeserializeOwned + Default>(json: Option<&RawValue>) -> T {
+    json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+}
+
+/// The API server keeps whole seconds, and a status must equal what is stored of it.
+pub fn as_stored(time: Timestamp) -> Time {
+    Time(Timestamp::from_second(time.as_second()).unwrap_or(time))
+}
+
+/// A message that fits in a status. It cuts from the middle, because the field is at the start and the mend at the end.
+pub fn bounded(message: &str) -> String {
+    if message.len() <= LONGEST_MESSAGE {
+        return message.into();
+    }
+    let (head, tail) = (
+        message.floor_char_boundary(LONGEST_MESSAGE / 2),
+        message.ceil_char_boundary(message.len() - LONGEST_MESSAGE / 4),
+    );
+    format!("{} … {}", &message[..head], &message[tail..])
+}
+
+pub fn reference<K: Resource<DynamicType = ()>>(namespace: &str, name: &str, uid: &str) -> ObjectReference {
+    ObjectReference {
+        api_version: Some(K::api_version(&()).into()),
+        kind: Some(K::kind(&()).into()),
+        namespace: Some(namespace.into()),
+        name: Some(name.into()),
+        uid: Some(uid.into()),
+        ..Default::default()
+    }
+}
+
+/// A merge patch with only what has changed, so that a newer release's fields stay.
+pub fn difference<T: Serialize>(old: &T, new: &T) -> Map<String, Value> {
+    merge_patch(&json!(old), json!(new))
+}
+
+/// The one place where a status is written. It fails if the object is no longer at `resource_version`.
+pub async fn write_status<K: Resource<DynamicType = ()> + Clone + Debug>(
+    api: &Api<Raw<K>>,
+    name: &str,
+    resource_version: &str,
+    change: Map<String, Value>,
+) -> Result<Raw<K>> {
+    let patch = Patch::Merge(json!({"metadata": {"resourceVersion": resource_version}, "status": change}));
+    call(api.patch_status(name, &PatchParams::default(), &patch)).await
+}
+
+/// The JSON merge patch that turns the object `old` into the object `new`.
+fn merge_patch(old: &Value, new: Value) -> Map<String, Value> {
+    let Value::Object(new) = new else { return Map::new() };
+    let removed = old.as_object().into_iter().flatten().filter(|(name, _)| !new.contains_key(*name));
+    let mut patch: Map<_, _> = removed.map(|(name, _)| (name.clone(), Value::Null)).collect();
+    for (name, value) in new.into_iter().filter(|(name, value)| old.get(name) != Some(value)) {
+        let value = if value.is_object() { merge_patch(&old[&name], value).into() } else { value };
+        patch.insert(name, value);
+    }
+    patch
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_holds_only_what_changed() {
+        let old = json!({"same": 1, "gone": 2, "inner": {"same": 1, "gone": 2}, "list": [1]});
+        let new = json!({"same": 1, "inner": {"same": 1, "new": {"a": 3}}, "list": [1, 2]});
+        let expected = json!({"gone": null, "inner": {"gone": null, "new": {"a": 3}}, "list": [1, 2]});
+        assert_eq!(Value::from(merge_patch(&old, new)), expected);
+    }
+}
