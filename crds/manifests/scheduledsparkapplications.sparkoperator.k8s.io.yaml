@@ -37,23 +37,44 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.nextRun
+      name: Next Run
+      type: string
+    - jsonPath: .status.scheduleState
+      name: State
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      priority: 1
+      type: string
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: >-
-          A SparkApplication on a timetable. This release of Hearth stores it, and does
-          not run it.
+        description: A SparkApplication on a timetable.
         properties:
           spec:
             description: What to run, and when.
             properties:
               concurrencyPolicy:
-                description: "What a tick does while the last run is unfinished: Allow (the default), Forbid or Replace."
+                description: "What a tick does while a run is unfinished: Allow (the default) starts another, Forbid waits for it, and Replace deletes it."
                 type: string
               failedRunHistoryLimit:
                 description: How many failed runs to keep. Defaults to 1.
                 format: int32
                 type: integer
+              hearth:
+                description: >-
+                  What only Hearth offers. An operator that does not know one of these fields
+                  starts no run.
+                properties:
+                  startingDeadlineSeconds:
+                    description: >-
+                      A tick whose run cannot be created within so many seconds is skipped. By
+                      default it is never too late.
+                    format: int64
+                    minimum: 1.0
+                    type: integer
+                type: object
               schedule:
                 description: Five cron fields, a name such as @daily, or @every and a duration.
                 type: string
@@ -65,7 +86,9 @@ spec:
                 description: While true, no run is started. Those that are under way go on.
                 type: boolean
               template:
-                description: The spec of each run.
+                description: >-
+                  The spec of each run. {{SCHEDULED_TIME}} in any value stands for its time, and
+                  {{SCHEDULED_TIME:%Y-%m-%d}} gives that a format.
                 properties:
                   arguments:
                     description: >-
@@ -4930,6 +4953,12 @@ spec:
                         format: int32
                         minimum: 0.0
                         type: integer
+                      priority:
+                        description: >-
+                          While jobs wait for quota, a higher number goes first. Defaults to 0. Editing
+                          it does not run the job again.
+                        format: int32
+                        type: integer
                       retainDriver:
                         description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
                         enum:
@@ -6017,8 +6046,8 @@ spec:
                 type: object
               timeZone:
                 description: >-
-                  The IANA name of the schedule's zone. A CRON_TZ= or TZ= prefix of the schedule
-                  wins over it.
+                  The IANA name of the schedule's zone. Defaults to UTC. A CRON_TZ= or TZ= prefix
+                  of the schedule wins over it.
                 type: string
             required:
             - schedule
@@ -6027,6 +6056,15 @@ spec:
           status:
             description: What has been run, and what is next.
             properties:
+              hearth:
+                description: Hearth's own record of the schedule.
+                properties:
+                  timetable:
+                    description: >-
+                      The schedule and zone that nextRun was worked out from, by which an edit of
+                      those is seen.
+                    type: string
+                type: object
               lastRun:
                 description: When the last run was started.
                 format: date-time
@@ -6036,22 +6074,26 @@ spec:
                 description: The SparkApplication of the last run.
                 type: string
               nextRun:
-                description: When the next run is due.
+                description: When the next run is due. It is in the past while that run is held up.
                 format: date-time
                 nullable: true
                 type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                type: integer
               pastFailedRunNames:
-                description: The failed runs that are kept.
+                description: The failed runs that are kept, newest first.
                 items:
                   type: string
                 type: array
               pastSuccessfulRunNames:
-                description: The completed runs that are kept.
+                description: The completed runs that are kept, newest first.
                 items:
                   type: string
                 type: array
               reason:
-                description: Why validation failed.
+                description: Why validation failed, or why a run that is due has not been created.
                 type: string
               scheduleState:
                 description: Scheduled, or FailedValidation.

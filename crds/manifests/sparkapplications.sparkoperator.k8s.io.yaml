@@ -52,7 +52,8 @@ spec:
           spec:
             description: >-
               What to run, and on which pods. An edit runs the job again, unless it is of
-              suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
+              suspend, timeToLiveSeconds, or the priority, deadlines, retries and retention under
+              hearth.
             properties:
               arguments:
                 description: >-
@@ -4917,6 +4918,12 @@ spec:
                     format: int32
                     minimum: 0.0
                     type: integer
+                  priority:
+                    description: >-
+                      While jobs wait for quota, a higher number goes first. Defaults to 0. Editing
+                      it does not run the job again.
+                    format: int32
+                    type: integer
                   retainDriver:
                     description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
                     enum:
@@ -6019,8 +6026,8 @@ spec:
                 type: object
               conditions:
                 description: >-
-                  Complete, Failed and Suspended, as on a Job; and Waiting, with the reason,
-                  while something holds the job up.
+                  Complete, Failed and Suspended, as on a Job; Waiting, with the reason, while
+                  something holds the job up; and under a quota, QuotaReserved.
                 items:
                   properties:
                     lastTransitionTime:
@@ -6110,6 +6117,91 @@ spec:
                   awaitsExposure:
                     description: True until the driver's Services and Ingresses have been created.
                     type: boolean
+                  charge:
+                    description: "Under a quota: what this run has reserved, or while it is queued what it waits for."
+                    properties:
+                      driver:
+                        description: The driver pod.
+                        properties:
+                          priorityClass:
+                            description: Its PriorityClass.
+                            type: string
+                          resources:
+                            additionalProperties:
+                              type: string
+                            description: By the names that a quota uses, such as requests.cpu.
+                            type: object
+                          scopes:
+                            description: >-
+                              Which of the scopes Terminating, BestEffort and CrossNamespacePodAffinity it is
+                              in.
+                            items:
+                              type: string
+                            type: array
+                          unset:
+                            description: >-
+                              The CPU and memory requests and limits that some container lacks. A quota on
+                              one of those refuses the pod.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      executor:
+                        description: Each executor pod.
+                        properties:
+                          priorityClass:
+                            description: Its PriorityClass.
+                            type: string
+                          resources:
+                            additionalProperties:
+                              type: string
+                            description: By the names that a quota uses, such as requests.cpu.
+                            type: object
+                          scopes:
+                            description: >-
+                              Which of the scopes Terminating, BestEffort and CrossNamespacePodAffinity it is
+                              in.
+                            items:
+                              type: string
+                            type: array
+                          unset:
+                            description: >-
+                              The CPU and memory requests and limits that some container lacks. A quota on
+                              one of those refuses the pod.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      executors:
+                        description: "How many executors: all of them, or with dynamic allocation the minimum, and at least one."
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      objects:
+                        description: Services, ConfigMaps, claims and their like, by when they are created.
+                        properties:
+                          driver:
+                            additionalProperties:
+                              type: string
+                            description: Created with the driver.
+                            type: object
+                          eachExecutor:
+                            additionalProperties:
+                              type: string
+                            description: Created for each executor.
+                            type: object
+                          exposure:
+                            additionalProperties:
+                              type: string
+                            description: Created to open the driver's ports.
+                            type: object
+                          firstExecutor:
+                            additionalProperties:
+                              type: string
+                            description: Created by Spark, before its first executor.
+                            type: object
+                        type: object
+                    type: object
                   driverUid:
                     description: The UID of the one pod that may be this run's driver.
                     type: string
@@ -6170,6 +6262,24 @@ spec:
                       edited.
                     format: int32
                     type: integer
+                  queued:
+                    description: Present while the next run waits for quota.
+                    properties:
+                      place:
+                        description: Its place, from 1. Only the first 20 show one.
+                        format: uint32
+                        minimum: 0.0
+                        type: integer
+                      since:
+                        description: When it began to wait. For a first run that is the application's creation.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      ticket:
+                        description: Orders the runs that began to wait within one second.
+                        format: int64
+                        type: integer
+                    type: object
                   run:
                     description: The number of the latest run. It is never reset, and a run starts at most once.
                     format: int64

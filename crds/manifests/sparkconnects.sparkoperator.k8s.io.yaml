@@ -28,13 +28,25 @@ spec:
     - jsonPath: .status.server.podName
       name: PodName
       type: string
+    - jsonPath: .status.hearth.address
+      name: Address
+      type: string
+    - jsonPath: .status.conditions[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[0].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Spark Connect server. This release of Hearth stores it, and does not run it.
+        description: A Spark Connect server.  It runs as a SparkApplication that it owns.
         properties:
           spec:
-            description: The server and its executors.
+            description: >-
+              The server and its executors. An edit of anything but server.service restarts
+              the server.
             properties:
               dynamicAllocation:
                 description: Lets Spark add and remove executors as the load changes.
@@ -75,7 +87,7 @@ spec:
                     minimum: 1.0
                     type: integer
                   instances:
-                    description: How many executors to run.
+                    description: How many executors to run. Defaults to 2, unless dynamic allocation is on.
                     format: int32
                     minimum: 0.0
                     type: integer
@@ -358,7 +370,9 @@ spec:
             description: The state of the server.
             properties:
               conditions:
-                description: ServerPodReady.
+                description: >-
+                  Ready, once a server of the current spec can be reached, and otherwise with the
+                  reason; and ServerPodReady.
                 items:
                   properties:
                     lastTransitionTime:
@@ -393,11 +407,25 @@ spec:
                   type: integer
                 description: How many executors are in each phase.
                 type: object
+              hearth:
+                description: What only Hearth reports.
+                properties:
+                  address:
+                    description: The sc:// URL for clients inside the cluster.
+                    type: string
+                  application:
+                    description: The SparkApplication that runs the server, whose status has its restarts.
+                    type: string
+                type: object
               lastUpdateTime:
                 description: When this status last changed.
                 format: date-time
                 nullable: true
                 type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                type: integer
               server:
                 description: Where the server is.
                 properties:
@@ -417,7 +445,7 @@ spec:
                 nullable: true
                 type: string
               state:
-                description: Ready or NotReady.
+                description: Ready, NotReady, or Failed while the spec is refused and no server runs.
                 type: string
             type: object
         required:

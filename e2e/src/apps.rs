@@ -2,21 +2,29 @@ use std::fs;
 
 use hearth_crds::{
     application::{SparkApplication, SparkApplicationStatus, State},
-    names::START_GATE,
+    names::{DRIVER_ACCOUNT, START_GATE, label::APP_NAME},
 };
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{
-    Api, Client,
+    Api, Client, ResourceExt,
     api::{ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams},
 };
 use serde_json::{Value, json};
 
 use crate::{eventually, repo, within};
 
-/// The manual's first example under another name, with `changes` merged into its spec.
+/// An example of the manual under another name, with `changes` merged into its spec.
+pub fn example(file: &str, name: &str, changes: Value) -> Value {
+    let text = fs::read_to_string(repo(&format!("docs/examples/{file}.yaml"))).unwrap();
+    merged(
+        serde_saphyr::from_str(&text).unwrap(),
+        &Value::from_iter([("metadata", json!({"name": name})), ("spec", changes)]),
+    )
+}
+
+/// The same of the first example, which is a job of three pods that each ask for one core.
 pub fn app(name: &str, changes: Value) -> Value {
-    let example = serde_saphyr::from_str(&fs::read_to_string(repo("docs/examples/pi.yaml")).unwrap()).unwrap();
-    merged(example, &Value::from_iter([("metadata", json!({"name": name})), ("spec", changes)]))
+    example("pi", name, changes)
 }
 
 /// `base` after a JSON merge patch.
@@ -153,6 +161,28 @@ impl Apps {
 
     pub fn may_run(pod: &Pod) -> bool {
         pod.spec.iter().flat_map(|spec| &spec.scheduling_gates).flatten().all(|gate| gate.name != START_GATE)
+    }
+
+    /// Creates a pod in an executor's place, with the labels and the one core that Spark would give it.
+    pub async fn add_executor(&self, driver: &Pod, id: usize) -> Result<Pod, String> {
+        let labels =
+            merged(json!(driver.labels()), &json!({"spark-role": "executor", "spark-exec-id": id.to_string()}));
+        let container =
+            json!({"name": "spark-kubernetes-executor", "image": "spark", "resources": {"requests": {"cpu": "1"}}});
+        let pod = json!({
+            "metadata": {"name": format!("{}-exec-{id}", driver.labels()[APP_NAME]), "labels": labels},
+            "spec": {"serviceAccountName": DRIVER_ACCOUNT, "containers": [container]},
+        });
+        self.pods
+            .create(&PostParams::default(), &serde_json::from_value(pod).unwrap())
+            .await
+            .map_err(|error| error.to_string())
+    }
+
+    /// Waits until the app gives a reason to wait that has these words.
+    pub async fn waits(&self, name: &str, words: &str) -> SparkApplicationStatus {
+        self.reports(name, words, |status| status.condition("Waiting").is_some_and(|it| it.message.contains(words)))
+            .await
     }
 
     /// Plays the kubelet, for a driver whose container has started.

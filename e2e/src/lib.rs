@@ -21,14 +21,16 @@ use std::{
 };
 
 use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::api::core::v1::ResourceQuota;
 use kube::{Api, Client, Resource};
+use serde_json::{Value, json};
 
 pub use self::{
-    apps::{Apps, app, merged},
+    apps::{Apps, app, example, merged},
     audit::{OperatorRequest, operator_requests},
     facts::{DELIBERATE, DELIBERATE_TOWARDS_KUBEFLOW, Facts, Objects, only_in},
     person::Person,
-    process::Process,
+    process::{Process, get},
     recordings::Recordings,
     relay::Relay,
     tenant::Tenant,
@@ -73,6 +75,24 @@ impl Cluster {
         self.admin
             .kubectl(&format!("create rolebinding {name} -n {namespace} --user {name} --clusterrole {role}"))
             .await;
+    }
+
+    /// Sets the ResourceQuota `room`, and waits until the API server enforces it.
+    pub async fn set_quota(&self, namespace: &str, spec: Value) {
+        let quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "room"}});
+        self.admin.apply(namespace, &merged(quota, &Value::from_iter([("spec", spec)]))).await;
+        let is_enforced = |quota: &ResourceQuota| json!(quota.status)["hard"] == json!(quota.spec)["hard"];
+        eventually("the quota to be enforced", async || self.quota(namespace).await, is_enforced).await;
+    }
+
+    pub async fn quota(&self, namespace: &str) -> ResourceQuota {
+        self.api(namespace).get("room").await.unwrap()
+    }
+
+    /// One field of an object of any kind, by its JSON pointer.
+    pub async fn read(&self, namespace: &str, object: &str, pointer: &str) -> Value {
+        let text = self.admin.kubectl(&format!("get {object} -n {namespace} -o json --ignore-not-found")).await;
+        serde_json::from_str::<Value>(&text).unwrap_or_default().pointer(pointer).cloned().unwrap_or_default()
     }
 
     pub fn apps(&self, namespace: &str) -> Apps {

@@ -55,14 +55,21 @@ impl Person {
         command
     }
 
-    /// Runs a command with `input`. Either way it ends, the answer is its output and then its errors.
-    pub async fn attempt(&self, line: &str, input: &str) -> Result<String, String> {
+    /// Runs a command with `input`. The answer is its exit code, and its output followed by its errors.
+    pub async fn outcome(&self, line: &str, input: &str) -> (i32, String) {
         let mut child =
             self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         _ = child.stdin.take().unwrap().write_all(input.as_bytes()).await;
         let output = child.wait_with_output().await.unwrap();
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        if output.status.success() { Ok(text) } else { Err(text) }
+        (
+            output.status.code().unwrap_or(-1),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+        )
+    }
+
+    pub async fn attempt(&self, line: &str, input: &str) -> Result<String, String> {
+        let (code, text) = self.outcome(line, input).await;
+        if code == 0 { Ok(text) } else { Err(text) }
     }
 
     pub async fn run_with(&self, line: &str, input: &str) -> String {

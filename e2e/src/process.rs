@@ -25,20 +25,26 @@ impl Process {
         fs::read_to_string(&self.log).unwrap()
     }
 
+    /// Waits for a whole line with `words`, and returns it.
+    pub async fn says(&self, words: &str) -> String {
+        let log = eventually(words, async || self.log(), |log| log.contains(words) && log.ends_with('\n')).await;
+        log.lines().find(|line| line.contains(words)).unwrap().into()
+    }
+
     /// The port that it has taken for `purpose`.
     pub async fn port(&self, purpose: &str) -> u16 {
-        let mark = format!("listening for {purpose}");
-        let log = eventually(&mark, async || self.log(), |log| log.contains(&mark) && log.ends_with('\n')).await;
-        log.lines().find(|line| line.contains(&mark)).unwrap().rsplit("port=").next().unwrap().parse().unwrap()
+        self.says(&format!("listening for {purpose}")).await.rsplit("port=").next().unwrap().parse().unwrap()
+    }
+
+    /// The code and the text with which it answers a probe.
+    pub async fn probe(&self, path: &str) -> (u16, String) {
+        get(self.port("probes").await, path).await
     }
 
     /// Its Prometheus series, with their values.
     pub async fn metrics(&self) -> BTreeMap<String, f64> {
-        let mut connection = TcpStream::connect(("127.0.0.1", self.port("probes").await)).await.unwrap();
-        connection.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.unwrap();
-        let mut answer = String::new();
-        connection.read_to_string(&mut answer).await.unwrap();
-        let series = answer.split_once("\r\n\r\n").unwrap().1.lines().filter(|line| !line.starts_with('#'));
+        let (_, text) = self.probe("/metrics").await;
+        let series = text.lines().filter(|line| !line.starts_with('#'));
         series
             .map(|line| line.rsplit_once(' ').unwrap())
             .map(|(name, value)| (name.into(), value.parse().unwrap()))
@@ -77,6 +83,14 @@ impl Process {
     pub fn proc(&self, file: &str) -> String {
         fs::read_to_string(format!("/proc/{}/{file}", self.id())).unwrap()
     }
+}
+
+/// The code and the text of a page on loopback.
+pub async fn get(port: u16, path: &str) -> (u16, String) {
+    let (mut connection, mut answer) = (TcpStream::connect(("127.0.0.1", port)).await.unwrap(), String::new());
+    connection.write_all(format!("GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n").as_bytes()).await.unwrap();
+    connection.read_to_string(&mut answer).await.unwrap();
+    (answer.split(' ').nth(1).unwrap().parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
 }
 
 impl Drop for Process {

@@ -29,6 +29,7 @@ use tracing::{info, warn};
 
 use crate::{
     install::apply,
+    metrics::Metrics,
     objects::{self, Object, newer_release},
     upkeep::{self, Change},
     webhooks::FailurePolicy,
@@ -45,7 +46,7 @@ pub struct Options {
     /// What becomes of an app while its tenant's webhooks do not answer
     #[arg(long, ignore_case = true, default_value = "Ignore")]
     failure_policy: FailurePolicy,
-    /// The port for probes; 0 takes any free one
+    /// The port for probes and metrics; 0 takes any free one
     #[arg(long, default_value_t = 8080)]
     http_port: u16,
 }
@@ -60,27 +61,32 @@ pub async fn run(client: Client, options: Options) -> Result<()> {
     let readiness = is_ready.clone();
     let ready =
         async move || if readiness.load(Ordering::Relaxed) { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-    let probes = Router::new().route("/healthz", get("ok")).route("/readyz", get(ready));
+    let metrics = Arc::new(Metrics::new()?);
+    let scraped = metrics.clone();
+    let probes = Router::new()
+        .route("/healthz", get("ok"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(async move || scraped.text()));
     for object in objects::foundation() {
-        tokio::spawn(repair(client.clone(), object));
+        tokio::spawn(repair(client.clone(), metrics.clone(), object));
     }
     let mut stop = signal(SignalKind::terminate())?;
     tokio::select! {
         ended = axum::serve(listener, probes) => ended?,
-        () = keep_tenants(&client, options.failure_policy, &is_ready) => {}
+        () = keep_tenants(&client, &metrics, options.failure_policy, &is_ready) => {}
         _ = stop.recv() => {}
     }
     Ok(())
 }
 
 /// Puts a CRD or a ClusterRole back whenever it drifts, unless a newer release has written it.
-async fn repair(client: Client, object: Object) {
+async fn repair(client: Client, metrics: Arc<Metrics>, object: Object) {
     loop {
         let mut versions = watch_object(object.api(&client), &object.name()).boxed();
         while let Some(version) = versions.next().await {
             match version {
                 Ok(Some(live)) if object.is_met_by(&live) || newer_release(&live).is_some() => {}
-                Ok(_) if carry_out(&client, &Change::Impose(object.clone())).await => sleep(PACE).await,
+                Ok(_) if carry_out(&client, &metrics, &Change::Impose(object.clone())).await => sleep(PACE).await,
                 Ok(_) => break,
                 Err(error) => pause_on_error(object.to_string(), Some(error)).await,
             }
@@ -89,15 +95,16 @@ async fn repair(client: Client, object: Object) {
     }
 }
 
-async fn keep_tenants(client: &Client, failure_policy: FailurePolicy, is_ready: &AtomicBool) {
+async fn keep_tenants(client: &Client, metrics: &Metrics, failure_policy: FailurePolicy, is_ready: &AtomicBool) {
     let changed = Arc::new(Notify::new());
     let world = World::watch(client, &changed).await;
     is_ready.store(true, Ordering::Relaxed);
     loop {
         // One tenant's change that fails does not hold up another's.
-        let mut all_done = true;
-        for change in upkeep::changes(&world(), failure_policy) {
-            all_done &= carry_out(client, &change).await;
+        let (world, mut all_done) = (world(), true);
+        metrics.note(&world);
+        for change in upkeep::changes(&world, failure_policy) {
+            all_done &= carry_out(client, metrics, &change).await;
         }
         sleep(PACE).await;
         _ = timeout(if all_done { Duration::MAX } else { RETRY }, changed.notified()).await;
@@ -105,7 +112,7 @@ async fn keep_tenants(client: &Client, failure_policy: FailurePolicy, is_ready: 
 }
 
 /// Logs the outcome, and returns whether it worked.
-async fn carry_out(client: &Client, change: &Change) -> bool {
+async fn carry_out(client: &Client, metrics: &Metrics, change: &Change) -> bool {
     let (object, namespace) = (change.object(), change.object().body.namespace());
     let outcome =
         timeout(DEADLINE, write(client, change)).await.context("the API server did not answer in time").flatten();
@@ -113,6 +120,7 @@ async fn carry_out(client: &Client, change: &Change) -> bool {
         Ok(done) => info!(namespace, "{done} {object}"),
         Err(error) => warn!(namespace, %error, "could not change {object}"),
     }
+    metrics.count_change(outcome.is_ok());
     outcome.is_ok()
 }
 

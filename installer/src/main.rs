@@ -7,6 +7,7 @@ mod controller;
 mod deployment;
 mod install;
 mod kubeflow;
+mod metrics;
 mod objects;
 mod roles;
 mod status;

@@ -53,7 +53,8 @@ spec:
           spec:
             description: >-
               What to run, and on which pods. An edit runs the job again, unless it is of
-              suspend, timeToLiveSeconds, or the deadlines, retries and retention under hearth.
+              suspend, timeToLiveSeconds, or the priority, deadlines, retries and retention under
+              hearth.
             properties:
               arguments:
                 description: >-
@@ -4918,6 +4919,12 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  priority:
+                    description: >-
+                      While jobs wait for quota, a higher number goes first. Defaults to 0. Editing
+                      it does not run the job again.
+                    format: int32
+                    type: integer
                   retainDriver:
                     description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
                     enum:
@@ -6020,8 +6027,8 @@ spec:
                 type: object
               conditions:
                 description: >-
-                  Complete, Failed and Suspended, as on a Job; and Waiting, with the reason,
-                  while something holds the job up.
+                  Complete, Failed and Suspended, as on a Job; Waiting, with the reason, while
+                  something holds the job up; and under a quota, QuotaReserved.
                 items:
                   properties:
                     lastTransitionTime:
@@ -6111,6 +6118,91 @@ spec:
                   awaitsExposure:
                     description: True until the driver's Services and Ingresses have been created.
                     type: boolean
+                  charge:
+                    description: "Under a quota: what this run has reserved, or while it is queued what it waits for."
+                    properties:
+                      driver:
+                        description: The driver pod.
+                        properties:
+                          priorityClass:
+                            description: Its PriorityClass.
+                            type: string
+                          resources:
+                            additionalProperties:
+                              type: string
+                            description: By the names that a quota uses, such as requests.cpu.
+                            type: object
+                          scopes:
+                            description: >-
+                              Which of the scopes Terminating, BestEffort and CrossNamespacePodAffinity it is
+                              in.
+                            items:
+                              type: string
+                            type: array
+                          unset:
+                            description: >-
+                              The CPU and memory requests and limits that some container lacks. A quota on
+                              one of those refuses the pod.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      executor:
+                        description: Each executor pod.
+                        properties:
+                          priorityClass:
+                            description: Its PriorityClass.
+                            type: string
+                          resources:
+                            additionalProperties:
+                              type: string
+                            description: By the names that a quota uses, such as requests.cpu.
+                            type: object
+                          scopes:
+                            description: >-
+                              Which of the scopes Terminating, BestEffort and CrossNamespacePodAffinity it is
+                              in.
+                            items:
+                              type: string
+                            type: array
+                          unset:
+                            description: >-
+                              The CPU and memory requests and limits that some container lacks. A quota on
+                              one of those refuses the pod.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      executors:
+                        description: "How many executors: all of them, or with dynamic allocation the minimum, and at least one."
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      objects:
+                        description: Services, ConfigMaps, claims and their like, by when they are created.
+                        properties:
+                          driver:
+                            additionalProperties:
+                              type: string
+                            description: Created with the driver.
+                            type: object
+                          eachExecutor:
+                            additionalProperties:
+                              type: string
+                            description: Created for each executor.
+                            type: object
+                          exposure:
+                            additionalProperties:
+                              type: string
+                            description: Created to open the driver's ports.
+                            type: object
+                          firstExecutor:
+                            additionalProperties:
+                              type: string
+                            description: Created by Spark, before its first executor.
+                            type: object
+                        type: object
+                    type: object
                   driverUid:
                     description: The UID of the one pod that may be this run's driver.
                     type: string
@@ -6171,6 +6263,24 @@ spec:
                       edited.
                     format: int32
                     type: integer
+                  queued:
+                    description: Present while the next run waits for quota.
+                    properties:
+                      place:
+                        description: Its place, from 1. Only the first 20 show one.
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      since:
+                        description: When it began to wait. For a first run that is the application's creation.
+                        format: date-time
+                        nullable: true
+                        type: string
+                      ticket:
+                        description: Orders the runs that began to wait within one second.
+                        format: int64
+                        type: integer
+                    type: object
                   run:
                     description: The number of the latest run. It is never reset, and a run starts at most once.
                     format: int64
@@ -6262,23 +6372,44 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.nextRun
+      name: Next Run
+      type: string
+    - jsonPath: .status.scheduleState
+      name: State
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      priority: 1
+      type: string
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: >-
-          A SparkApplication on a timetable. This release of Hearth stores it, and does
-          not run it.
+        description: A SparkApplication on a timetable.
         properties:
           spec:
             description: What to run, and when.
             properties:
               concurrencyPolicy:
-                description: "What a tick does while the last run is unfinished: Allow (the default), Forbid or Replace."
+                description: "What a tick does while a run is unfinished: Allow (the default) starts another, Forbid waits for it, and Replace deletes it."
                 type: string
               failedRunHistoryLimit:
                 description: How many failed runs to keep. Defaults to 1.
                 format: int32
                 type: integer
+              hearth:
+                description: >-
+                  What only Hearth offers. An operator that does not know one of these fields
+                  starts no run.
+                properties:
+                  startingDeadlineSeconds:
+                    description: >-
+                      A tick whose run cannot be created within so many seconds is skipped. By
+                      default it is never too late.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                type: object
               schedule:
                 description: Five cron fields, a name such as @daily, or @every and a duration.
                 type: string
@@ -6290,7 +6421,9 @@ spec:
                 description: While true, no run is started. Those that are under way go on.
                 type: boolean
               template:
-                description: The spec of each run.
+                description: >-
+                  The spec of each run. {{SCHEDULED_TIME}} in any value stands for its time, and
+                  {{SCHEDULED_TIME:%Y-%m-%d}} gives that a format.
                 properties:
                   arguments:
                     description: >-
@@ -11155,6 +11288,12 @@ spec:
                         format: int32
                         minimum: 0
                         type: integer
+                      priority:
+                        description: >-
+                          While jobs wait for quota, a higher number goes first. Defaults to 0. Editing
+                          it does not run the job again.
+                        format: int32
+                        type: integer
                       retainDriver:
                         description: "When a finished job keeps its driver pod, and so its log: Always, OnFailure or Never. Defaults to the tenant's choice, or Always."
                         enum:
@@ -12242,8 +12381,8 @@ spec:
                 type: object
               timeZone:
                 description: >-
-                  The IANA name of the schedule's zone. A CRON_TZ= or TZ= prefix of the schedule
-                  wins over it.
+                  The IANA name of the schedule's zone. Defaults to UTC. A CRON_TZ= or TZ= prefix
+                  of the schedule wins over it.
                 type: string
             required:
             - schedule
@@ -12252,6 +12391,15 @@ spec:
           status:
             description: What has been run, and what is next.
             properties:
+              hearth:
+                description: Hearth's own record of the schedule.
+                properties:
+                  timetable:
+                    description: >-
+                      The schedule and zone that nextRun was worked out from, by which an edit of
+                      those is seen.
+                    type: string
+                type: object
               lastRun:
                 description: When the last run was started.
                 format: date-time
@@ -12261,22 +12409,26 @@ spec:
                 description: The SparkApplication of the last run.
                 type: string
               nextRun:
-                description: When the next run is due.
+                description: When the next run is due. It is in the past while that run is held up.
                 format: date-time
                 nullable: true
                 type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                type: integer
               pastFailedRunNames:
-                description: The failed runs that are kept.
+                description: The failed runs that are kept, newest first.
                 items:
                   type: string
                 type: array
               pastSuccessfulRunNames:
-                description: The completed runs that are kept.
+                description: The completed runs that are kept, newest first.
                 items:
                   type: string
                 type: array
               reason:
-                description: Why validation failed.
+                description: Why validation failed, or why a run that is due has not been created.
                 type: string
               scheduleState:
                 description: Scheduled, or FailedValidation.
@@ -12320,13 +12472,25 @@ spec:
     - jsonPath: .status.server.podName
       name: PodName
       type: string
+    - jsonPath: .status.hearth.address
+      name: Address
+      type: string
+    - jsonPath: .status.conditions[0].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[0].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A Spark Connect server. This release of Hearth stores it, and does not run it.
+        description: A Spark Connect server.  It runs as a SparkApplication that it owns.
         properties:
           spec:
-            description: The server and its executors.
+            description: >-
+              The server and its executors. An edit of anything but server.service restarts
+              the server.
             properties:
               dynamicAllocation:
                 description: Lets Spark add and remove executors as the load changes.
@@ -12367,7 +12531,7 @@ spec:
                     minimum: 1
                     type: integer
                   instances:
-                    description: How many executors to run.
+                    description: How many executors to run. Defaults to 2, unless dynamic allocation is on.
                     format: int32
                     minimum: 0
                     type: integer
@@ -12650,7 +12814,9 @@ spec:
             description: The state of the server.
             properties:
               conditions:
-                description: ServerPodReady.
+                description: >-
+                  Ready, once a server of the current spec can be reached, and otherwise with the
+                  reason; and ServerPodReady.
                 items:
                   properties:
                     lastTransitionTime:
@@ -12685,11 +12851,25 @@ spec:
                   type: integer
                 description: How many executors are in each phase.
                 type: object
+              hearth:
+                description: What only Hearth reports.
+                properties:
+                  address:
+                    description: The sc:// URL for clients inside the cluster.
+                    type: string
+                  application:
+                    description: The SparkApplication that runs the server, whose status has its restarts.
+                    type: string
+                type: object
               lastUpdateTime:
                 description: When this status last changed.
                 format: date-time
                 nullable: true
                 type: string
+              observedGeneration:
+                description: The generation of the spec that this status is about.
+                format: int64
+                type: integer
               server:
                 description: Where the server is.
                 properties:
@@ -12709,7 +12889,7 @@ spec:
                 nullable: true
                 type: string
               state:
-                description: Ready or NotReady.
+                description: Ready, NotReady, or Failed while the spec is refused and no server runs.
                 type: string
             type: object
         required:
@@ -12736,11 +12916,23 @@ rules:
   - get
   - list
   - watch
+  - create
+  - patch
   - delete
 - apiGroups:
   - sparkoperator.k8s.io
   resources:
+  - scheduledsparkapplications
+  - sparkconnects
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - sparkoperator.k8s.io
+  resources:
   - sparkapplications/status
+  - scheduledsparkapplications/status
+  - sparkconnects/status
   verbs:
   - patch
 - apiGroups:
@@ -12764,11 +12956,29 @@ rules:
   - ""
   resources:
   - configmaps
-  - services
   verbs:
   - get
   - create
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - resourcequotas
+  - limitranges
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:

@@ -6,11 +6,17 @@
 mod api {
     mod applications;
     mod attachments;
+    mod commands;
     mod grants;
     mod isolation;
+    mod linting;
     mod manifests;
+    mod operating;
+    mod quota;
     mod replicas;
     mod rights;
+    mod schedules;
+    mod servers;
     mod settings;
     mod status;
     mod webhooks;
@@ -27,9 +33,12 @@ mod spark_submit;
 
 /// Real Spark on a real node, with the operator in a pod.
 mod spark {
+    mod commands;
     mod diagnosis;
     mod fields;
     mod handover;
     mod jobs;
     mod kubeflow;
+    mod quota;
+    mod standing;
 }

@@ -1,15 +1,24 @@
-//! Finds the cluster as kubectl does.
+//! Finds the cluster and talks to it, as kubectl does.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use hearth_crds::names::is_dns_label;
+use http::{Request, header::WARNING};
 use kube::{
     Client, Config,
+    api::{ApiResource, DynamicObject, Patch, PatchParams, PostParams},
     config::{KubeConfigOptions, Kubeconfig},
+    core::{Resource, Status},
 };
+use serde_json::Value;
+
+use crate::output::warn;
+
+const MANAGER: &str = "kubectl-hearth";
 
 #[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
 pub struct Options {
     /// The namespace to work in, in place of the context's
     #[arg(short, long, global = true, value_parser = namespace_name)]
@@ -24,14 +33,16 @@ pub struct Options {
 
 impl Options {
     /// A client whose default namespace is the one to work in.
-    pub async fn connect(self) -> Result<Client> {
-        let chosen = KubeConfigOptions { context: self.context, ..Default::default() };
-        let mut config = match self.kubeconfig {
+    pub async fn connect(&self) -> Result<Client> {
+        let chosen = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+        let mut config = match &self.kubeconfig {
             Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &chosen).await?,
             None if chosen.context.is_some() => Config::from_kubeconfig(&chosen).await?,
             None => Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?,
         };
-        config.default_namespace = self.namespace.unwrap_or(config.default_namespace);
+        config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
+        // A job may log nothing for hours.
+        config.read_timeout = None;
         Ok(config.try_into()?)
     }
 }
@@ -40,10 +51,73 @@ pub fn namespace_name(text: &str) -> Result<String, &'static str> {
     is_dns_label(text).then(|| text.into()).ok_or("a namespace's name has only lower-case letters, digits and '-'")
 }
 
-/// What the API server said, without the debugging detail that kube adds to it.
-pub fn plain(error: kube::Error) -> anyhow::Error {
-    match error {
-        kube::Error::Api(status) => anyhow::anyhow!(status.message),
-        other => other.into(),
+/// An error with its causes. kube wraps the API server's words in a dump of the whole answer, which is left out.
+pub fn explain(error: &anyhow::Error) -> String {
+    let mut causes = Vec::<String>::new();
+    for cause in error.chain() {
+        if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
+            causes.push(status.message.clone());
+            break;
+        }
+        causes.extend(Some(cause.to_string()).filter(|text| causes.last().is_none_or(|last| !last.contains(text))));
+    }
+    causes.join(": ")
+}
+
+pub fn has_code(error: &anyhow::Error, code: u16) -> bool {
+    matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == code)
+}
+
+/// Writes objects of one kind. Unlike kube's own calls, it has unknown fields refused and passes warnings on.
+pub struct Writer<'a> {
+    client: &'a Client,
+    requests: kube::core::Request,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(client: &'a Client, resource: &ApiResource, namespace: Option<&str>) -> Self {
+        Self { client, requests: kube::core::Request::new(DynamicObject::url_path(resource, namespace)) }
+    }
+
+    pub async fn create(&self, object: &Value) -> Result<DynamicObject> {
+        self.send(self.creation(object, false)?).await
+    }
+
+    /// What would be stored, with the warnings.
+    pub async fn try_out(&self, object: &Value) -> Result<(DynamicObject, Vec<String>)> {
+        self.exchange(self.creation(object, true)?).await
+    }
+
+    pub async fn apply(&self, name: &str, object: &Value) -> Result<DynamicObject> {
+        self.send(self.requests.patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(object))?).await
+    }
+
+    pub async fn patch(&self, name: &str, changes: &Value) -> Result<DynamicObject> {
+        self.send(self.requests.patch(name, &PatchParams::apply(MANAGER), &Patch::Merge(changes))?).await
+    }
+
+    fn creation(&self, object: &Value, dry_run: bool) -> Result<Request<Vec<u8>>> {
+        let params = PostParams { dry_run, field_manager: Some(MANAGER.into()) };
+        Ok(self.requests.create(&params, serde_json::to_vec(object)?)?)
+    }
+
+    async fn send(&self, request: Request<Vec<u8>>) -> Result<DynamicObject> {
+        let (stored, warnings) = self.exchange(request).await?;
+        warnings.iter().for_each(warn);
+        Ok(stored)
+    }
+
+    async fn exchange(&self, mut request: Request<Vec<u8>>) -> Result<(DynamicObject, Vec<String>)> {
+        *request.uri_mut() = format!("{}&fieldValidation=Strict", request.uri()).parse()?;
+        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        let body = body.collect_bytes().await?;
+        if !head.status.is_success() {
+            let bare = || Status::failure(String::from_utf8_lossy(&body).trim(), "").with_code(head.status.as_u16());
+            return Err(kube::Error::Api(serde_json::from_slice(&body).unwrap_or_else(|_| bare()).boxed()).into());
+        }
+        // Each is `299 - "text"`, quoted as JSON would quote it.
+        let warnings = head.headers.get_all(WARNING).into_iter();
+        let warnings = warnings.filter_map(|it| serde_json::from_slice(it.as_bytes().strip_prefix(b"299 - ")?).ok());
+        Ok((serde_json::from_slice(&body)?, warnings.collect()))
     }
 }

@@ -17,7 +17,7 @@ use kube::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::cluster::{namespace_name, plain};
+use crate::{cluster::namespace_name, output::say};
 
 #[derive(clap::Args)]
 pub struct Grant {
@@ -36,21 +36,19 @@ impl Grant {
     pub async fn run(&self, client: &Client) -> Result<()> {
         let Self { target, tenant, .. } = self;
         self.write(client).await.with_context(|| format!("cannot grant {target}"))?;
-        println!(
+        say(format!(
             "{target} is granted to the tenant {tenant}, which serves it once it is listed in that tenant's settings."
-        );
-        Ok(())
+        ))
     }
 
     pub async fn write(&self, client: &Client) -> Result<()> {
         let Self { target, tenant, force } = self;
         let bindings = Api::<RoleBinding>::namespaced(client.clone(), target);
-        let existing = bindings.get_opt(OPERATOR).await.map_err(plain)?;
+        let existing = bindings.get_opt(OPERATOR).await?;
         let holder = existing.as_ref().map(grant::tenant);
         // The grant of a tenant's own home outlives its release for a moment.
         let accounts = Api::<ServiceAccount>::namespaced(client.clone(), target);
-        let is_uninstalled =
-            holder == Some(Some(target)) && accounts.get_metadata_opt(OPERATOR).await.map_err(plain)?.is_none();
+        let is_uninstalled = holder == Some(Some(target)) && accounts.get_metadata_opt(OPERATOR).await?.is_none();
         match holder {
             Some(Some(other)) if other != tenant && !force && !is_uninstalled => {
                 bail!("it is granted to the tenant {other}; add --force to hand it over")
@@ -70,7 +68,7 @@ impl Grant {
             // If the old grant was a chart's, that release's next upgrade would otherwise delete this one.
             binding.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());
         }
-        bindings.create(&PostParams::default(), &binding).await.map_err(plain)?;
+        bindings.create(&PostParams::default(), &binding).await?;
         Ok(())
     }
 }
@@ -89,9 +87,8 @@ impl Revoke {
     pub async fn run(&self, client: &Client) -> Result<()> {
         let target = &self.target;
         let bindings = Api::<RoleBinding>::namespaced(client.clone(), target);
-        let Some(binding) = bindings.get_opt(OPERATOR).await.map_err(plain)? else {
-            println!("{target} is granted to no tenant.");
-            return Ok(());
+        let Some(binding) = bindings.get_opt(OPERATOR).await? else {
+            return say(format!("{target} is granted to no tenant."));
         };
         let holder = grant::tenant(&binding).unwrap_or("nobody");
         if let Some(expected) = self.tenant.as_ref().filter(|expected| *expected != holder) {
@@ -104,17 +101,17 @@ impl Revoke {
             );
         }
         remove(&bindings, &binding).await?;
-        println!(
+        say(format!(
             "{target} is no longer granted to {holder}. Its jobs keep running, and its next tenant reports their results."
-        );
-        Ok(())
+        ))
     }
 }
 
 /// Deletes the binding as it was read, and not one that somebody has written since.
 async fn remove(bindings: &Api<RoleBinding>, binding: &RoleBinding) -> Result<()> {
     let as_read = Preconditions { uid: binding.uid(), resource_version: binding.resource_version() };
-    bindings.delete(OPERATOR, &DeleteParams::default().preconditions(as_read)).await.map(drop).map_err(plain)
+    bindings.delete(OPERATOR, &DeleteParams::default().preconditions(as_read)).await?;
+    Ok(())
 }
 
 async fn ensure<K>(client: &Client, object: &K) -> Result<()>
@@ -124,6 +121,6 @@ where
     let api = Api::<K>::namespaced(client.clone(), &object.namespace().unwrap_or_default());
     match api.create(&PostParams::default(), object).await {
         Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-        created => created.map(drop).map_err(plain),
+        created => Ok(created.map(drop)?),
     }
 }

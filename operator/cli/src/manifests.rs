@@ -1,53 +1,124 @@
-//! Reads a file of manifests, as `kubectl apply -f` would.
+//! Reads files of manifests, as `kubectl apply -f` would.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use hearth_crds::TextMap;
-use hearth_plan::{Inputs, yaml};
-use kube::{ResourceExt, core::DynamicObject};
+use hearth_plan::{Finding, Inputs, Kind, Plan, Settings, yaml};
 use serde_json::Value;
 
-pub struct Manifests(Vec<DynamicObject>);
+#[derive(clap::Args)]
+pub struct Files {
+    /// A file of manifests, a folder of such files, or - for standard input
+    #[arg(value_name = "FILE", required_unless_present = "filename")]
+    files: Vec<PathBuf>,
+    /// The same, as kubectl spells it
+    #[arg(short, long, value_name = "FILE")]
+    filename: Vec<PathBuf>,
+}
 
-impl Manifests {
-    /// Reads `path`, or standard input for `-`. An object with no namespace is in `namespace`.
-    pub fn read(path: &Path, namespace: &str) -> Result<Self> {
-        let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
-        Self::parse(&text.with_context(|| format!("cannot read {} as UTF-8 text", path.display()))?, namespace)
+/// One object, as it was written.
+#[derive(Debug, PartialEq)]
+pub struct Manifest(pub Value);
+
+impl Files {
+    /// The manifests of each file, or why it has none.
+    pub fn each(&self) -> Vec<(PathBuf, Result<Vec<Manifest>>)> {
+        let paths =
+            self.filename.iter().chain(&self.files).flat_map(|path| files_in(path).unwrap_or(vec![path.clone()]));
+        paths.map(|path| (path.clone(), read_text(&path).and_then(|text| parse(&text)))).collect()
     }
 
-    fn parse(text: &str, namespace: &str) -> Result<Self> {
-        let documents = yaml::parse_all(text).map_err(|problem| anyhow!("the file is not YAML or JSON: {problem}"))?;
-        let items = documents.into_iter().flat_map(|mut document| match document.get_mut("items").map(Value::take) {
-            Some(Value::Array(items)) => items,
-            _ => vec![document],
-        });
-        let objects = items.zip(1..).map(|(item, number)| {
-            let object = serde_path_to_error::deserialize(item);
-            let mut object: DynamicObject =
-                object.with_context(|| format!("document {number} is not a Kubernetes object"))?;
-            object.metadata.namespace.get_or_insert_with(|| namespace.into());
-            Ok(object)
-        });
-        objects.collect::<Result<_>>().map(Self)
+    pub fn all(&self) -> Result<Vec<Manifest>> {
+        let files = self.each().into_iter().map(|(path, read)| read.with_context(|| path.display().to_string()));
+        Ok(files.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+}
+
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it == *known)));
+    files.sort();
+    Ok(files)
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+    text.context("cannot read it as UTF-8 text")
+}
+
+fn parse(text: &str) -> Result<Vec<Manifest>> {
+    let documents = yaml::parse_all(text).map_err(|problem| anyhow!("it is not YAML or JSON: {problem}"))?;
+    let items = documents.into_iter().flat_map(|mut document| match document.get_mut("items").map(Value::take) {
+        Some(Value::Array(items)) => items,
+        _ => vec![document],
+    });
+    let manifests = items.zip(1..).map(|(item, number)| {
+        let is_object = item["kind"].is_string() && item["apiVersion"].is_string();
+        ensure!(is_object, "document {number} is not a Kubernetes object; it needs an apiVersion and a kind");
+        Ok(Manifest(item))
+    });
+    manifests.collect()
+}
+
+impl Manifest {
+    pub fn api_version(&self) -> &str {
+        self.0["apiVersion"].as_str().unwrap_or_default()
     }
 
-    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &DynamicObject> {
-        self.0.iter().filter(move |object| object.types.as_ref().is_some_and(|types| types.kind == kind))
+    pub fn kind(&self) -> &str {
+        self.0["kind"].as_str().unwrap_or_default()
     }
 
-    /// The file's own ConfigMaps in the namespace of `app`.
-    pub fn inputs(&self, app: &DynamicObject) -> Result<Inputs> {
-        let maps = self.of_kind("ConfigMap").filter(|map| map.namespace() == app.namespace()).map(|map| {
-            let data = serde_path_to_error::deserialize::<_, Option<TextMap>>(&map.data["data"]);
-            let data = data.with_context(|| {
-                format!("the ConfigMap {} has a value that is not text; put it in quotes", map.name_any())
-            })?;
-            Ok((map.name_any(), data.unwrap_or_default()))
-        });
-        Ok(Inputs { config_maps: maps.collect::<Result<_>>()? })
+    /// Its kind, if Hearth serves that.
+    pub fn served_kind(&self) -> Option<Kind> {
+        Kind::named(self.kind()).filter(|kind| kind.api_version() == self.api_version())
     }
+
+    /// Its name, or one such as the API server would generate.
+    pub fn name(&self) -> String {
+        let generated = || self.metadata("generateName").map(|start| format!("{start:.58}xxxxx"));
+        self.metadata("name").map(String::from).or_else(generated).unwrap_or_default()
+    }
+
+    pub fn metadata(&self, field: &str) -> Option<&str> {
+        self.0["metadata"][field].as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The plan of its app in `namespace`.
+    pub fn resolve(&self, kind: Kind, namespace: &str, settings: &Settings, inputs: &Inputs) -> Result<Plan, Finding> {
+        let labels = texts(&self.0["metadata"]["labels"], "metadata.labels")?;
+        kind.resolve(
+            hearth_plan::App { name: &self.name(), namespace, labels: &labels, spec: &self.0["spec"] },
+            settings,
+            inputs,
+        )
+    }
+
+    /// The ConfigMaps among `others` that its app reads. One that names no namespace is in `usual`.
+    pub fn inputs<'a>(
+        &self,
+        kind: Kind,
+        others: impl IntoIterator<Item = &'a Self>,
+        usual: &str,
+    ) -> Result<Inputs, Finding> {
+        let needed = hearth_plan::config_maps_needed(kind.job(&self.0["spec"]));
+        let is_beside =
+            |map: &Self| map.metadata("namespace").unwrap_or(usual) == self.metadata("namespace").unwrap_or(usual);
+        let maps =
+            others.into_iter().filter(|it| it.kind() == "ConfigMap" && is_beside(it) && needed.contains(&*it.name()));
+        let maps = maps.map(|map| Ok((map.name(), texts(&map.0["data"], &format!("the ConfigMap {}", map.name()))?)));
+        Ok(Inputs { config_maps: maps.collect::<Result<_, Finding>>()? })
+    }
+}
+
+fn texts(map: &Value, field: &str) -> Result<TextMap, Finding> {
+    let texts = serde_path_to_error::deserialize::<_, Option<TextMap>>(map);
+    let not_text = |key| Finding::new(field, format!("the value of {key} is not text; put it in quotes"));
+    texts.map(Option::unwrap_or_default).map_err(|error| not_text(error.path().to_string()))
 }
 
 #[cfg(test)]
@@ -58,9 +129,9 @@ mod tests {
     fn files_are_read_as_people_save_them() {
         let app =
             "apiVersion: a/v1\nkind: App\nmetadata: {name: pi}\nspec: {driver: {mode: 292}, executor: {mode: 292}}\n";
-        let read = |text: &str| Manifests::parse(text, "etl").unwrap().of_kind("App").cloned().collect::<Vec<_>>();
+        let read = |text: &str| parse(text).unwrap().into_iter().filter(|it| it.kind() == "App").collect::<Vec<_>>();
         let clean = read(app);
-        assert_eq!(clean[0].namespace().as_deref(), Some("etl"));
+        assert_eq!(clean[0].name(), "pi");
         for saved in [
             format!("\u{feff}{}", app.replace('\n', "\r\n")),
             format!("# note\n---\n---\n{app}---\n# nothing\n---\napiVersion: v1\nkind: Other\nmetadata: {{}}\n"),
@@ -68,7 +139,7 @@ mod tests {
                 "driver: {mode: 292}, executor: {mode: 292}",
                 "driver: &pod {mode: 0444}, executor: {<<: *pod}",
             ),
-            serde_json::json!({"apiVersion": "v1", "kind": "List", "items": clean}).to_string(),
+            crate::output::as_list(&[&clean[0].0]).to_string(),
         ] {
             assert_eq!(read(&saved), clean, "{saved}");
         }

@@ -1,7 +1,5 @@
 //! The list of namespaces that a tenant serves.
 
-use std::io::Write;
-
 use anyhow::{Context, Result, bail};
 use hearth_crds::{
     names::{HAND_SETTINGS, HELM_SETTINGS, TENANT},
@@ -15,15 +13,16 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    cluster::{namespace_name, plain},
+    cluster::{explain, namespace_name},
     grant::Grant,
+    output::{Output, say, table_under, warn},
     settings_text,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Namespaces {
     /// Shows each listed namespace, with its state and what would mend it
-    List,
+    List(Output),
     /// Lists namespaces, and grants those of which you are an admin
     Add {
         #[arg(value_name = "NAMESPACE", required = true, value_delimiter = ',', value_parser = namespace_name)]
@@ -41,7 +40,7 @@ impl Namespaces {
     pub async fn run(self, client: &Client) -> Result<()> {
         let home = client.default_namespace();
         match self {
-            Self::List => list(client).await?,
+            Self::List(output) => list(client, output).await?,
             Self::Add { names } => {
                 edit(client, |listed| {
                     if let Listed::Only(listed) = listed {
@@ -52,10 +51,11 @@ impl Namespaces {
                 .await?;
                 for target in names {
                     match (Grant { target: target.clone(), tenant: home.into(), force: false }).write(client).await {
-                        Ok(()) => println!("{target} is listed and granted."),
-                        Err(error) => println!(
-                            "{target} is listed, but you could not grant it: {error}\nUnless it is granted already, its admin can run: kubectl hearth grant {target} --tenant {home}"
-                        ),
+                        Ok(()) => say(format!("{target} is listed and granted."))?,
+                        Err(error) => say(format!(
+                            "{target} is listed, but you could not grant it: {}\nUnless it is granted already, its admin can run: kubectl hearth grant {target} --tenant {home}",
+                            explain(&error)
+                        ))?,
                     }
                 }
             }
@@ -71,9 +71,11 @@ impl Namespaces {
                     Ok(())
                 })
                 .await?;
-                names.iter().for_each(|name| {
-                    println!("{name} is not listed any more. To end its grant too, run: kubectl hearth revoke {name}")
-                });
+                for name in names {
+                    say(format!(
+                        "{name} is not listed any more. To end its grant too, run: kubectl hearth revoke {name}"
+                    ))?;
+                }
             }
         }
         Ok(())
@@ -81,22 +83,21 @@ impl Namespaces {
 }
 
 async fn read(client: &Client, name: &str) -> Result<ConfigMap> {
-    let map = Api::<ConfigMap>::default_namespaced(client.clone()).get_opt(name).await.map_err(plain)?;
+    let map = Api::<ConfigMap>::default_namespaced(client.clone()).get_opt(name).await?;
     map.with_context(|| format!("there is no tenant in {}; name its home with -n", client.default_namespace()))
 }
 
-async fn list(client: &Client) -> Result<()> {
+async fn list(client: &Client, output: Output) -> Result<()> {
     let text = read(client, STATUS_MAP).await?.data.unwrap_or_default().remove(STATUS_KEY);
     let status: TenantStatus = serde_saphyr::from_str(&text.context("the tenant's operator has not started yet")?)?;
-    let mut out = tabwriter::TabWriter::new(std::io::stdout()).padding(3);
-    writeln!(out, "NAMESPACE\tSTATE\tMESSAGE")?;
-    for (name, namespace) in status.namespaces {
-        writeln!(out, "{name}\t{:?}\t{}", namespace.state, namespace.message.unwrap_or_default())?;
-    }
-    out.flush()?;
+    let rows = status
+        .namespaces
+        .iter()
+        .map(|(name, it)| [name.clone(), format!("{:?}", it.state), it.message.clone().unwrap_or_default()]);
+    output.print(&status, || table_under(["NAMESPACE", "STATE", "MESSAGE"], rows))?;
     let held = status.settings.restart_needed.iter().map(|name| format!("{name} counts from the next restart"));
     let error = status.settings.error.map(|error| format!("the latest settings are not in force: {error}"));
-    error.into_iter().chain(held).chain(status.warnings).for_each(|warning| eprintln!("Warning: {warning}"));
+    error.into_iter().chain(held).chain(status.warnings).for_each(warn);
     Ok(())
 }
 
@@ -122,7 +123,7 @@ async fn edit(client: &Client, change: impl Fn(&mut Listed) -> Result<()>) -> Re
         match Api::<ConfigMap>::default_namespaced(client.clone()).patch(TENANT, &PatchParams::default(), &patch).await
         {
             Err(kube::Error::Api(status)) if status.is_conflict() => {}
-            written => return written.map(drop).map_err(plain),
+            written => return Ok(written.map(drop)?),
         }
     }
 }

@@ -32,7 +32,8 @@ struct Field<'a> {
 
 fn fields<'a>(parent: &str, schema: &'a Value, goes_into: &impl Fn(&str) -> bool) -> Vec<Field<'a>> {
     let (parent, schema) = schema.get("items").map_or((parent.into(), schema), |item| (format!("{parent}[]"), item));
-    let documented = schema["properties"].as_object().into_iter().flatten().filter(|(_, it)| it["description"].is_string());
+    let documented =
+        schema["properties"].as_object().into_iter().flatten().filter(|(_, it)| it["description"].is_string());
     let with_inner = documented.flat_map(|(name, inner)| {
         let path = format!("{parent}.{name}").trim_start_matches('.').to_owned();
         let within = if goes_into(&path) { fields(&path, inner, goes_into) } else { Vec::new() };
@@ -56,7 +57,10 @@ fn kind(schema: &Value) -> String {
 }
 
 fn row(cells: &[String]) -> String {
-    format!("| {} |\n", cells.iter().map(|cell| cell.replace('\n', " ").replace('|', "\\|")).collect::<Vec<_>>().join(" | "))
+    format!(
+        "| {} |\n",
+        cells.iter().map(|cell| cell.replace('\n', " ").replace('|', "\\|")).collect::<Vec<_>>().join(" | ")
+    )
 }
 
 fn settings_schema() -> Value {
@@ -90,7 +94,11 @@ fn the_committed_page_of_the_api_is_current() {
         // A schedule's template is a SparkApplication's spec.
         let rows = fields("", &schema, &|path| path != "spec.template").into_iter().map(|field| {
             let kind = kind(field.schema) + if field.is_required { ", required" } else { "" };
-            row(&[format!("`{}`", field.path), kind, field.schema["description"].as_str().unwrap().replace('<', "&lt;")])
+            row(&[
+                format!("`{}`", field.path),
+                kind,
+                field.schema["description"].as_str().unwrap().replace('<', "&lt;"),
+            ])
         });
         let (name, group, table) = (&crd.spec.names.kind, &crd.spec.group, rows.collect::<String>());
         format!("\n## {name}\n\n`{group}/{}`\n\n| Field | Type | Meaning |\n|---|---|---|\n{table}", version.name)

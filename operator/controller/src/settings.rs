@@ -1,6 +1,5 @@
 //! A tenant's settings. The doc comments on their fields are the manual's page about them.
 
-
 mod source;
 
 use std::{collections::BTreeMap, num::NonZero, time::Duration};

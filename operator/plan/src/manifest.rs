@@ -32,6 +32,11 @@ impl Kind {
         }
     }
 
+    /// The `apiVersion` of a manifest.
+    pub fn api_version(self) -> &'static str {
+        if self == Self::Connect { SparkConnect::API_VERSION } else { SparkApplication::API_VERSION }
+    }
+
     /// The part of `spec` that may name ConfigMaps.
     pub fn job(self, spec: &Value) -> &Value {
         match self {

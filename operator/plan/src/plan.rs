@@ -4,7 +4,10 @@ use hearth_crds::{
     TextMap,
     application::{RoleSpec, SparkApplicationSpec},
 };
-use k8s_openapi::{api::core::v1::{Container, PodSpec}, apimachinery::pkg::api::resource::Quantity};
+use k8s_openapi::{
+    api::core::v1::{Container, PodSpec},
+    apimachinery::pkg::api::resource::Quantity,
+};
 use serde_json::Value;
 
 use crate::{
@@ -142,7 +145,8 @@ impl Role {
     /// Spark's container in a pod of this role. A template may give it any name, but its arguments hold the role.
     pub fn container_in(self, pod: &PodSpec) -> Option<&Container> {
         let by_name = pod.containers.iter().find(|container| container.name == self.container());
-        by_name.or_else(|| pod.containers.iter().find(|it| it.args.iter().flatten().any(|word| *word == self.to_string())))
+        by_name
+            .or_else(|| pod.containers.iter().find(|it| it.args.iter().flatten().any(|word| *word == self.to_string())))
     }
 
     /// What the properties for this role's environment start with.

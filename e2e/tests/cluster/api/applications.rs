@@ -74,7 +74,7 @@ async fn a_bad_app_fails_alone_with_its_field_and_the_mend() {
 
 #[tokio::test]
 async fn a_start_that_was_cut_short_is_finished_with_the_same_pod() {
-    let (tenant, _operator) = Tenant::serving("").await;
+    let (tenant, _operator) = Tenant::serving("--set-string quota.mode=off").await;
     let (apps, home) = (tenant.apps(), &tenant.home);
     // The quota stops the start between the pod and its Service, where a crash could too.
     tenant.cluster.admin.kubectl(&format!("create quota no-services -n {home} --hard services=0")).await;

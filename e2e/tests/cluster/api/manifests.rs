@@ -4,11 +4,15 @@ use hearth_e2e::{Recordings, Tenant, repo};
 use serde_json::Value;
 
 #[tokio::test]
-async fn every_example_of_the_manual_is_admitted_and_rendered_with_no_warning() {
+async fn every_example_of_the_manual_is_admitted_rendered_and_linted_with_no_warning() {
     let (tenant, operator) = Tenant::serving("").await;
     tenant.route_webhooks(&operator).await;
     for file in fs::read_dir(repo("docs/examples")).unwrap().map(|file| file.unwrap().path()) {
-        for command in [format!("apply --dry-run=server -n {} -f", tenant.home), "hearth render".into()] {
+        for command in [
+            format!("apply --dry-run=server -n {} -f", tenant.home),
+            "hearth render".into(),
+            "hearth lint --strict".into(),
+        ] {
             let said = tenant.admin.kubectl(&format!("{command} {}", file.display())).await;
             assert!(!said.contains("Warning"), "{said}");
         }
@@ -29,8 +33,8 @@ async fn kubeflows_examples_are_accepted_as_they_are() {
     for name in recordings.names("examples").iter().filter(|name| *name != "spark-pi-prometheus") {
         let text = recordings.text(&format!("examples/{name}.yaml"));
         let said = tenant.cluster.admin.run_with("kubectl apply --dry-run=server -f -", &text).await;
-        let is_run = text.contains("\nkind: SparkApplication");
-        assert_eq!(said.contains("nothing will run this"), !is_run, "{name}: {said}");
+        assert!(said.contains("(server dry run)") && !said.contains("nothing will run this"), "{name}: {said}");
+        tenant.admin.run_with("kubectl hearth lint -", &text).await;
     }
 }
 

@@ -1,6 +1,6 @@
 use hearth_crds::application::{ExecutorState, State};
 use hearth_e2e::{Recordings, Tenant, eventually, merged, operator_requests};
-use kube::{ResourceExt, api::PostParams};
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
 #[tokio::test]
@@ -61,11 +61,7 @@ async fn a_wave_of_executors_shares_a_few_writes() {
     let before = writes();
 
     for id in 1..=100 {
-        let labels =
-            merged(json!(driver.labels()), &json!({"spark-role": "executor", "spark-exec-id": id.to_string()}));
-        let spec = json!({"serviceAccountName": "spark-operator-spark", "containers": [{"name": "spark-kubernetes-executor", "image": "spark"}]});
-        let pod = json!({"metadata": {"name": format!("pi-exec-{id}"), "labels": labels}, "spec": spec});
-        apps.pods.create(&PostParams::default(), &serde_json::from_value(pod).unwrap()).await.unwrap();
+        apps.add_executor(&driver, id).await.unwrap();
     }
     let status = apps.reports("pi", "all of them", |status| status.executor_state.len() == 100).await;
     assert!(status.executor_state.values().all(|state| *state == ExecutorState::Pending));

@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use hearth_crds::application::{ApplicationState, State};
-use hearth_plan::{Finding, Kind, schedule::{self, run_name}};
+use hearth_plan::{
+    Finding, Kind,
+    schedule::{self, run_name},
+};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
 
@@ -42,7 +45,12 @@ impl Story {
     fn reconcile(&mut self, steps: usize) -> Result<Option<Timestamp>, &'static str> {
         let mut check = None;
         for _ in 0..steps {
-            let case = Case { schedule: self.schedule.clone(), runs: self.runs.clone(), check: check.clone(), hindrance: None };
+            let case = Case {
+                schedule: self.schedule.clone(),
+                runs: self.runs.clone(),
+                check: check.clone(),
+                hindrance: None,
+            };
             match case.decide(self.now) {
                 Step::Rest(until) => return Ok(until),
                 Step::Check => check = Some(self.template.clone()),
@@ -179,7 +187,8 @@ fn a_new_timetable_counts_from_its_edit() {
 #[test]
 fn the_newest_runs_of_each_outcome_are_kept() {
     let mut story = hourly(json!({"successfulRunHistoryLimit": 2}));
-    for (hour, state) in (1..).zip([State::Completed, State::Failed, State::Completed, State::Failed, State::Completed]) {
+    for (hour, state) in (1..).zip([State::Completed, State::Failed, State::Completed, State::Failed, State::Completed])
+    {
         story.at(&format!("0{hour}:00"));
         story.finish_runs(state);
     }

@@ -104,7 +104,8 @@ impl Cluster {
 
     fn quota(&self) -> ResourceQuota {
         let [hard, used] = [self.hard, self.used].map(|cores| json!({"cpu": cores.to_string()}));
-        serde_json::from_value(json!({"metadata": {"name": "q"}, "spec": {"hard": hard}, "status": {"used": used}})).unwrap()
+        serde_json::from_value(json!({"metadata": {"name": "q"}, "spec": {"hard": hard}, "status": {"used": used}}))
+            .unwrap()
     }
 
     fn live(&self, is_wanted: impl Fn(&Pod) -> bool) -> Vec<Pod> {
@@ -134,7 +135,12 @@ impl Cluster {
 impl World {
     fn new(seed: u64) -> Self {
         let cluster = Cluster { hard: 10, ..Default::default() };
-        let mut world = Self { random: Rng::with_seed(seed), settings: Settings::default(), cluster, operator: Operator::default() };
+        let mut world = Self {
+            random: Rng::with_seed(seed),
+            settings: Settings::default(),
+            cluster,
+            operator: Operator::default(),
+        };
         world.restart();
         world
     }
@@ -158,12 +164,15 @@ impl World {
         match random.u8(..10) {
             0..5 => {
                 let mut app = App { name: name.as_str().into(), uid: name, ..Default::default() };
-                app.lifecycle.hearth = Some(Box::new(HearthSpec { priority: Some(random.i32(..) % 2), ..Default::default() }));
+                app.lifecycle.hearth =
+                    Some(Box::new(HearthSpec { priority: Some(random.i32(..) % 2), ..Default::default() }));
                 cluster.executors_wanted.insert(app.name.clone(), random.choice([1, 2, 2, 4, 7, 15]).unwrap());
                 cluster.put_app(app);
             }
             5 | 6 => drop(cluster.create_pod(Pod { name, ..Default::default() })),
-            7 => drop(random.choice(cluster.live(|pod| pod.app.is_empty())).map(|pod| cluster.put_pod(pod, Change::Deleted))),
+            7 => drop(
+                random.choice(cluster.live(|pod| pod.app.is_empty())).map(|pod| cluster.put_pod(pod, Change::Deleted)),
+            ),
             8 => cluster.put_quota(random.u32(4..16), cluster.used),
             _ => self.restart(),
         }
@@ -201,9 +210,8 @@ impl World {
             let verdict = reconciles.get(&app.name).and_then(|(app, it)| Some(&it.admission.sized(app)?.0.verdict));
             app.standing() == Standing::Starting && verdict == Some(&Verdict::Committed)
         };
-        let is_running = |app: &App| {
-            app.standing() == Standing::Running && !cluster.live(|pod| pod.app == app.name).is_empty()
-        };
+        let is_running =
+            |app: &App| app.standing() == Standing::Running && !cluster.live(|pod| pod.app == app.name).is_empty();
         let claims = cluster.apps.values().filter(|app| is_granted(&app.name) || is_starting(app) || is_running(app));
         let claimed: u32 = claims.map(|app| 1 + cluster.executors_wanted[&app.name]).sum();
         let others = u32::try_from(store.others.all().count()).unwrap();
@@ -237,7 +245,11 @@ impl World {
                 let charge = Charge { driver: one_core(), executor: one_core(), executors, ..Default::default() };
                 return queue.note_size(store.apps.get(name).unwrap(), Sizing::new(&app, defaults, charge), NOW);
             }
-            Step::Confirm { .. } | Step::WriteStatus(..) if cluster.apps[name].resource_version != app.resource_version => return,
+            Step::Confirm { .. } | Step::WriteStatus(..)
+                if cluster.apps[name].resource_version != app.resource_version =>
+            {
+                return;
+            }
             Step::Confirm { pod } => {
                 observed.is_confirmed = true;
                 observed.update(&pod, cluster.pods.get(&pod).cloned());
@@ -254,7 +266,8 @@ impl World {
                 written.app = Some(version(&app.resource_version));
             }
             Step::LiftGate(_) => {
-                wrote = Some(cluster.put_pod(Pod { is_gated: false, ..cluster.pods[&driver].clone() }, Change::Applied));
+                wrote =
+                    Some(cluster.put_pod(Pod { is_gated: false, ..cluster.pods[&driver].clone() }, Change::Applied));
             }
             Step::DeletePod(pod) => {
                 assert!(pod.is_gated, "{} was evicted", pod.name);

@@ -17,7 +17,8 @@ async fn liveness_fails_while_the_work_is_stuck_and_not_for_an_api_server_that_h
     let in_force = watch::Sender::new(InForce::default());
     let client = Client::try_from(config).unwrap();
     let context = Arc::new(Context::new(client, "home".into(), in_force.subscribe(), Arc::new(Metrics::new())));
-    let mut serving = pin!(NamespaceController::new(context.clone(), "etl".into()).run(CancellationToken::new(), |_| ()));
+    let mut serving =
+        pin!(NamespaceController::new(context.clone(), "etl".into()).run(CancellationToken::new(), |_| ()));
 
     timeout(Duration::from_mins(10), &mut serving).await.unwrap_err();
     assert_eq!(context.health.liveness(), Ok(()));

@@ -23,7 +23,7 @@ use crate::{
 /// The key of `hearth-status` that carries the last good settings across a restart.
 pub const LAST_GOOD_KEY: &str = "last-good.json";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct InForce {
     pub settings: Arc<Settings>,
     pub status: SettingsStatus,

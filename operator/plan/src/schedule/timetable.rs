@@ -2,7 +2,7 @@
 
 use croner::{
     Cron,
-    parser::{CronParser, Seconds},
+    parser::{CronParser, Seconds, Year},
 };
 use jiff::{
     SignedDuration, Timestamp,
@@ -10,12 +10,11 @@ use jiff::{
     tz::{AmbiguousOffset, TimeZone},
 };
 
-use crate::{
-    Finding,
-    finding::{Result, refuse},
-};
+use crate::finding::{Result, refuse};
 
 const FIELD: &str = "spec.schedule";
+/// A search ends only in the year 5000. The calendar repeats every 28 years, so one from here fails as surely, and quickly.
+const LAST_CYCLE: DateTime = jiff::civil::datetime(4970, 1, 1, 0, 0, 0, 0);
 
 /// When a schedule ticks. Every tick is a whole second.
 #[derive(Clone, Debug)]
@@ -52,11 +51,7 @@ impl Timetable {
             ["@midnight"] => Rule::OnTheClock(cron("@daily")?),
             _ => Rule::OnTheClock(cron(&words.join(" "))?),
         };
-        let timetable = Self { rule, zone, text: format!("TZ={name} {}", words.join(" ")) };
-        if timetable.after(Timestamp::UNIX_EPOCH).is_none() {
-            refuse!(FIELD, "{schedule:?} never comes; check its day and its month");
-        }
-        Ok(timetable)
+        Ok(Self { rule, zone, text: format!("TZ={name} {}", words.join(" ")) })
     }
 
     /// The zone in which its times are read and written.
@@ -117,8 +112,14 @@ fn every(text: &str) -> Result<Rule> {
 }
 
 fn cron(text: &str) -> Result<Cron> {
-    CronParser::builder().seconds(Seconds::Disallowed).sloppy_ranges(true).build().parse(text).map_err(|error| {
-        let mend = "write five fields (minute, hour, day, month, weekday), a name such as @daily, or such as @every 1h";
-        Finding::new(FIELD, format!("{text:?} is not a schedule: {}; {mend}", error.to_string().trim_end_matches('.')))
-    })
+    let mend = "write five fields (minute, hour, day, month, weekday), a name such as @daily, or such as @every 1h";
+    if text.split(' ').any(|field| field.split(',').all(str::is_empty)) {
+        refuse!(FIELD, "{text:?} is not a schedule: a field has no value; {mend}");
+    }
+    let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+    match parser.parse(text) {
+        Ok(cron) if cron.find_next_occurrence(&LAST_CYCLE, false).is_ok() => Ok(cron),
+        Ok(_) => refuse!(FIELD, "{text:?} never comes; check its day and its month"),
+        Err(error) => refuse!(FIELD, "{text:?} is not a schedule: {}; {mend}", error.to_string().trim_end_matches('.')),
+    }
 }

@@ -80,7 +80,26 @@ fn a_mistake_is_named() {
 
 #[test]
 fn no_text_panics_the_timetable_and_every_tick_is_later() {
-    let words = ["*", "?", "0", "7", "31", "*/0", "*/7", "5-1", "1-5/2", "L", "5L", "15W", "1#5", "FEB", "é", "-", ",", "99999999999"];
+    let words = [
+        "*",
+        "?",
+        "0",
+        "7",
+        "31",
+        "*/0",
+        "*/7",
+        "5-1",
+        "1-5/2",
+        "L",
+        "5L",
+        "15W",
+        "1#5",
+        "FEB",
+        "é",
+        "-",
+        ",",
+        "99999999999",
+    ];
     let mut random = fastrand::Rng::with_seed(1);
     let mut accepted = 0;
     for _ in 0..2000 {

@@ -1,0 +1,46 @@
+use hearth_e2e::{Tenant, app, example, state};
+use serde_json::json;
+
+#[tokio::test]
+async fn lint_refuses_exactly_what_admission_refuses_and_names_the_field() {
+    let (tenant, operator) = Tenant::serving("").await;
+    let (policy, settings) = ("policy: {deniedSparkConf: [spark.ui.*]}", state(&format!("{}.yaml", tenant.home)));
+    std::fs::write(&settings, policy).unwrap();
+    tenant.reconfigure(policy).await;
+    tenant.route_webhooks(&operator).await;
+    let pi = |changes| app("pi", changes);
+    for (manifest, is_admitted, expected) in [
+        (pi(json!({})), true, "Checked: 1, errors: 0, warnings: 0"),
+        (pi(json!({"failureRetries": 1})), true, "warning: spec.failureRetries: has no effect"),
+        (pi(json!({"driver": {"template": {"spec": {"hostNetwrok": true}}}})), true, "did you mean hostNetwork?"),
+        (
+            pi(json!({"executor": {"instnces": 3}})),
+            false,
+            "spec.executor.instnces: there is no such field; did you mean instances?",
+        ),
+        (pi(json!({"driver": {"instances": 3}})), false, "spec.driver.instances: there is no such field"),
+        (pi(json!({"driver": {"cores": "1"}})), false, "spec.driver.cores: must be a whole number"),
+        (pi(json!({"driver": {"cores": 0.5}})), false, "spec.driver.cores: must be a whole number"),
+        (pi(json!({"sparkVersion": 4.1})), false, "spec.sparkVersion: must be text; put it in quotes"),
+        (pi(json!({"executor": null})), false, "spec.executor: is required"),
+        (pi(json!({"restartPolicy": {"type": "never"}})), false, "write Never or Always or OnFailure"),
+        (pi(json!({"driver": {"memory": "1,5g"}})), false, "spec.driver.memory: \"1,5g\" is not a size"),
+        (pi(json!({"sparkConf": {"spark.ui.port": "1"}})), false, "policy does not let an app set spark.ui.port"),
+        (app("Pi", json!({})), false, "metadata.name"),
+        (example("schedule", "etl", json!({"schedule": "daily"})), false, "spec.schedule: \"daily\" is not a schedule"),
+        (
+            example("schedule", "etl", json!({"template": {"imge": "x"}})),
+            false,
+            "spec.template.imge: there is no such field; did you mean image?",
+        ),
+        (example("connect", "sql", json!({"executor": {"instances": 0}})), false, "Spark does not start with 0"),
+    ] {
+        let text = manifest.to_string();
+        let admission =
+            tenant.admin.attempt(&format!("kubectl create --dry-run=server -n {} -f -", tenant.home), &text).await;
+        let lint = format!("kubectl hearth lint - --settings {} --kubeconfig /absent", settings.display());
+        let (code, said) = tenant.admin.outcome(&lint, &text).await;
+        assert_eq!((admission.is_ok(), code == 0), (is_admitted, is_admitted), "{admission:?}\n{said}");
+        assert!(said.contains(expected), "{said}");
+    }
+}

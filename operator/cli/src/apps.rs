@@ -1,0 +1,95 @@
+//! Apps as the commands see them. Only the status is decoded, so an app with a broken spec can be looked at too.
+
+use anyhow::{Context, Result};
+use hearth_crds::{
+    application::{SparkApplication, SparkApplicationStatus, State},
+    names::is_object_name,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ApiResource, DynamicObject, ListParams},
+};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct App {
+    pub object: DynamicObject,
+    #[serde(skip)]
+    pub status: SparkApplicationStatus,
+}
+
+pub fn resource() -> ApiResource {
+    ApiResource::erase::<SparkApplication>(&())
+}
+
+pub fn api(client: &Client, namespace: &str) -> Api<DynamicObject> {
+    Api::namespaced_with(client.clone(), namespace, &resource())
+}
+
+/// Takes `pi`, or `sparkapp/pi` as kubectl prints it.
+pub fn object_name(text: &str) -> Result<String, &'static str> {
+    let name = text.split_once('/').filter(|(kind, _)| kind.contains("sparkapp")).map_or(text, |(_, name)| name);
+    is_object_name(name).then(|| name.into()).ok_or("a name has only lower-case letters, digits, '-' and '.'")
+}
+
+pub async fn get(client: &Client, namespace: &str, name: &str) -> Result<App> {
+    let found = api(client, namespace).get_opt(name).await?;
+    found.map(App::from).with_context(|| format!("there is no app {name} in {namespace}; -n names another namespace"))
+}
+
+pub async fn list(api: &Api<DynamicObject>, params: &ListParams) -> Result<Vec<App>> {
+    Ok(api.list(params).await?.into_iter().map(App::from).collect())
+}
+
+impl From<DynamicObject> for App {
+    fn from(object: DynamicObject) -> Self {
+        Self { status: SparkApplicationStatus::deserialize(&object.data["status"]).unwrap_or_default(), object }
+    }
+}
+
+impl App {
+    pub fn name(&self) -> String {
+        self.object.name_any()
+    }
+
+    /// Whether the status is about the spec as it is now.
+    pub fn is_current(&self) -> bool {
+        self.status.state() != State::New
+            && self.status.observed_generation.is_none_or(|seen| Some(seen) >= self.object.metadata.generation)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.is_current() && self.status.state().is_final()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.object.data["spec"]["suspend"] == true
+    }
+
+    pub fn state(&self) -> String {
+        if self.status.state() == State::New { "NEW".into() } else { self.status.state().to_string() }
+    }
+
+    /// Why it waits or failed.
+    pub fn trouble(&self) -> Option<&Condition> {
+        self.status.condition("Failed").or(self.status.condition("Waiting"))
+    }
+
+    /// Where it stands, in one line.
+    pub fn summary(&self) -> String {
+        let executors = self.status.hearth.as_ref().and_then(|own| own.executors).unwrap_or_default();
+        let detail = match (self.trouble(), self.status.state(), &self.status.driver_info.pod_name) {
+            _ if !self.is_current() => return "waiting for the operator".into(),
+            (Some(why), ..) => format!("{}: {}", why.reason, why.message),
+            (_, State::Submitted, Some(driver)) => format!("the driver {driver} is starting"),
+            (_, State::Running, _) if executors.requested == 0 => "no executors yet".into(),
+            (_, State::Running, _) => {
+                format!("executors: {} running, {} pending", executors.running, executors.pending)
+            }
+            _ => return self.state(),
+        };
+        format!("{}, {detail}", self.state())
+    }
+}

@@ -1,0 +1,71 @@
+//! Shell completion, for `kubectl-hearth` by a script and for `kubectl hearth` by kubectl's own protocol.
+
+use std::{env, ffi::OsString, path::Path, time::Duration};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
+use clap_complete::{Shell, engine};
+use kube::{ResourceExt, api::ListParams};
+
+use crate::{Arguments, apps, cluster, output::say};
+
+/// kubectl runs the program of this name to complete a plugin's words. It is a link to this one.
+const COMPLETER: &str = "kubectl_complete-hearth";
+const PROGRAM: &str = "kubectl-hearth";
+/// Ends an answer, and tells the shell to add no names of files.
+const NO_FILES: &str = ":4";
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "For `kubectl hearth`, link to this program under the name kubectl_complete-hearth on your PATH."
+)]
+pub struct Completion {
+    /// The shell
+    shell: Shell,
+}
+
+impl Completion {
+    pub fn run(self) -> Result<()> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Arguments::command(), PROGRAM, &mut script);
+        say(String::from_utf8(script)?)
+    }
+}
+
+/// The command line, whose last word is the one to complete.
+pub fn asked_by_kubectl() -> Option<Vec<OsString>> {
+    let words: Vec<_> = env::args_os().collect();
+    (Path::new(words.first()?).file_stem()? == COMPLETER).then_some(words)
+}
+
+pub async fn answer(words: Vec<OsString>) -> Result<()> {
+    let last = words.len() - 1;
+    let start = words[last].to_string_lossy().into_owned();
+    let names = tokio::time::timeout(PATIENCE, app_names(&words[..last])).await.ok().flatten().unwrap_or_default();
+    names.iter().filter(|name| name.starts_with(&start)).try_for_each(say)?;
+
+    let candidates = engine::complete(&mut Arguments::command(), words, last, env::current_dir().ok().as_deref())?;
+    for candidate in candidates {
+        let word = candidate.get_value().to_string_lossy();
+        if word.starts_with('-') == start.starts_with('-') {
+            say(format!("{word}\t{}", candidate.get_help().map(ToString::to_string).unwrap_or_default()))?;
+        }
+    }
+    say(NO_FILES)
+}
+
+/// The apps that could come next, if the command takes one and has none yet.
+async fn app_names(words: &[OsString]) -> Option<Vec<String>> {
+    let command = Arguments::command().ignore_errors(true);
+    let matches = command.clone().try_get_matches_from(words).ok()?;
+    let (name, own) = matches.subcommand()?;
+    let is_for_a_flag = words.last()?.to_string_lossy().starts_with('-');
+    command
+        .find_subcommand(name)?
+        .get_positionals()
+        .find(|it| it.get_id() == "app" && !own.contains_id("app") && !is_for_a_flag)?;
+    let client = cluster::Options::from_arg_matches(own).ok()?.connect().await.ok()?;
+    let apps = apps::api(&client, client.default_namespace()).list_metadata(&ListParams::default()).await.ok()?;
+    Some(apps.iter().map(ResourceExt::name_any).collect())
+}

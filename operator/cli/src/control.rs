@@ -1,0 +1,73 @@
+//! Suspending, resuming and running again. Each is an edit of the spec.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use hearth_crds::{names::annotation, scheduled::ScheduledSparkApplication};
+use jiff::Timestamp;
+use kube::{Client, ResourceExt, api::ApiResource};
+use serde_json::json;
+
+use crate::{
+    apps::{self, object_name},
+    cluster::Writer,
+    output::{say, warn},
+    waiting::Waiting,
+};
+
+#[derive(clap::Args)]
+pub struct Switch {
+    /// The apps, or the schedules
+    #[arg(required = true, value_parser = object_name)]
+    app: Vec<String>,
+    /// The names are those of ScheduledSparkApplications
+    #[arg(long)]
+    schedule: bool,
+}
+
+impl Switch {
+    pub async fn run(self, client: &Client, suspend: bool) -> Result<()> {
+        let resource =
+            if self.schedule { ApiResource::erase::<ScheduledSparkApplication>(&()) } else { apps::resource() };
+        let writer = Writer::new(client, &resource, Some(client.default_namespace()));
+        for name in &self.app {
+            let stored = writer.patch(name, &json!({"spec": {"suspend": suspend}})).await?;
+            if apps::App::from(stored).status.state().is_final() {
+                warn(format!("{name} has ended, and stays so; `kubectl hearth rerun` runs it again"));
+            }
+            say(format!("{}/{name} {}", resource.kind.to_lowercase(), if suspend { "suspended" } else { "resumed" }))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Rerun {
+    /// The app
+    #[arg(value_parser = object_name)]
+    app: String,
+    /// Ends a run that is under way
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+impl Rerun {
+    pub async fn run(self, client: &Client) -> Result<ExitCode> {
+        let (name, namespace) = (&self.app, client.default_namespace());
+        let app = apps::get(client, namespace, name).await?;
+        ensure!(!app.is_suspended(), "{name} is suspended; first run: kubectl hearth resume {name} -n {namespace}");
+        ensure!(
+            app.has_ended() || self.force,
+            "{name} has not ended ({}); add --force to start it over",
+            app.summary()
+        );
+        let edit = json!({
+            "metadata": {"uid": app.object.uid()},
+            "spec": {"driver": {"annotations": {annotation::RERUN: Timestamp::now().to_string()}}},
+        });
+        let edited = Writer::new(client, &apps::resource(), Some(namespace)).patch(name, &edit).await?;
+        self.waiting.finish(client, vec![self.waiting.announce(edited, "runs again")?]).await
+    }
+}

@@ -1,0 +1,162 @@
+//! What admission would say, with no cluster: first the API server by its schema, and then the tenant's webhook.
+
+mod schema;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hearth_plan::{Finding, Kind, Policy, Settings, yaml};
+use serde::{Deserialize, Serialize};
+
+use self::schema::Schemas;
+use crate::{
+    manifests::{Files, Manifest, read_text},
+    output::{Output, say},
+};
+
+#[derive(clap::Args)]
+pub struct Lint {
+    #[command(flatten)]
+    files: Files,
+    /// A tenant's settings or chart values, whose policy then applies
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// Fails on a warning too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Policies {
+    policy: Policy,
+    namespace_policies: BTreeMap<String, Policy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Serialize)]
+struct Remark<'a> {
+    file: &'a Path,
+    name: Option<String>,
+    severity: Severity,
+    field: Option<String>,
+    message: String,
+}
+
+struct Linter<'a> {
+    schemas: Schemas,
+    policies: Policies,
+    all: Vec<&'a Manifest>,
+    namespace: &'a str,
+}
+
+impl Lint {
+    pub fn run(self, namespace: &str) -> Result<ExitCode> {
+        let policies =
+            self.settings.as_ref().map(|path| Policies::read(path).with_context(|| path.display().to_string()));
+        let (files, policies) = (self.files.each(), policies.transpose()?.unwrap_or_default());
+        let all = files.iter().flat_map(|(_, read)| read).flatten().collect();
+        let linter = Linter { schemas: Schemas::new(), policies, all, namespace };
+
+        let (mut remarks, mut checked) = (Vec::new(), 0);
+        for (file, read) in &files {
+            let unread = read.as_ref().err().map(|error| format!("{error:#}"));
+            remarks.extend(unread.map(|message| Remark {
+                file,
+                name: None,
+                severity: Severity::Error,
+                field: None,
+                message,
+            }));
+            for (manifest, kind) in read.iter().flatten().filter_map(|it| Some((it, intended_kind(it)?))) {
+                checked += 1;
+                remarks.extend(linter.check(manifest, kind).into_iter().map(
+                    |(severity, Finding { field, message })| Remark {
+                        file,
+                        name: Some(manifest.name()),
+                        severity,
+                        field: Some(field),
+                        message,
+                    },
+                ));
+            }
+        }
+        ensure!(
+            checked + remarks.len() > 0,
+            "found no SparkApplication, ScheduledSparkApplication or SparkConnect to check"
+        );
+
+        let errors = remarks.iter().filter(|remark| remark.severity == Severity::Error).count();
+        self.output.print(&remarks, || {
+            remarks.iter().try_for_each(|remark| say(remark.line()))?;
+            say(format!("Checked: {checked}, errors: {errors}, warnings: {}", remarks.len() - errors))
+        })?;
+        Ok(u8::from(errors > 0 || self.strict && !remarks.is_empty()).into())
+    }
+}
+
+/// One of Hearth's kinds, even where `kind` is misspelt.
+fn intended_kind(manifest: &Manifest) -> Option<Kind> {
+    let distance =
+        |kind: &Kind| strsim::damerau_levenshtein(&kind.name().to_lowercase(), &manifest.kind().to_lowercase());
+    let nearest = Kind::ALL.into_iter().min_by_key(distance);
+    nearest.filter(|kind| distance(kind) <= 2 || manifest.api_version().starts_with("sparkoperator."))
+}
+
+impl Linter<'_> {
+    fn check(&self, manifest: &Manifest, kind: Kind) -> Vec<(Severity, Finding)> {
+        let mut findings = self.schemas.check(&manifest.0, kind);
+        if findings.iter().any(|(severity, _)| *severity == Severity::Error) {
+            return findings;
+        }
+        let namespace = manifest.metadata("namespace").unwrap_or(self.namespace);
+        let inputs = manifest.inputs(kind, self.all.iter().copied(), self.namespace);
+        let more =
+            match inputs.and_then(|inputs| manifest.resolve(kind, namespace, &self.policies.of(namespace), &inputs)) {
+                Ok(plan) => plan.warnings.into_iter().map(|warning| (Severity::Warning, warning)).collect(),
+                Err(refusal) => vec![(Severity::Error, refusal)],
+            };
+        let known: Vec<_> = findings.iter().map(|(severity, finding)| (*severity, finding.field.clone())).collect();
+        findings.extend(
+            more.into_iter().filter(|(severity, finding)| !known.contains(&(*severity, finding.field.clone()))),
+        );
+        findings
+    }
+}
+
+impl Policies {
+    fn read(path: &Path) -> Result<Self> {
+        let settings =
+            yaml::parse(&read_text(path)?).map_err(|problem| anyhow!("it is not YAML or JSON: {problem}"))?;
+        Ok(serde_path_to_error::deserialize::<_, Option<Self>>(settings)?.unwrap_or_default())
+    }
+
+    fn of(&self, namespace: &str) -> Settings {
+        let own = self.namespace_policies.get(namespace);
+        Settings {
+            policy: own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own)),
+            ..Settings::default()
+        }
+    }
+}
+
+impl Remark<'_> {
+    fn line(&self) -> String {
+        let severity = format!("{:?}", self.severity).to_lowercase();
+        let parts = [Some(self.file.display().to_string()), self.name.clone(), Some(severity), self.field.clone()];
+        let parts = parts.into_iter().flatten().filter(|part| !part.is_empty());
+        format!("{}: {}", parts.collect::<Vec<_>>().join(": "), self.message)
+    }
+}

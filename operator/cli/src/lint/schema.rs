@@ -1,0 +1,172 @@
+//! Holds a manifest to its CRD as the API server would, and finds what its author meant.
+
+use hearth_plan::{Finding, Kind};
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::Severity;
+
+pub struct Schemas {
+    definitions: Value,
+    template: Value,
+}
+
+struct Walk<'a> {
+    template: &'a Value,
+    /// Inside a pod template, which the API server stores unchecked. Only names are looked at there.
+    is_in_template: bool,
+    findings: Vec<(Severity, Finding)>,
+}
+
+impl Schemas {
+    pub fn new() -> Self {
+        let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+        let mut template: Value = generator.into_root_schema_for::<PodTemplateSpec>().into();
+        // A template written for spark-submit is a whole Pod.
+        ["apiVersion", "kind", "status"].into_iter().for_each(|name| template["properties"][name] = json!({}));
+        Self { definitions: json!(hearth_crds::definitions::all()), template }
+    }
+
+    pub fn check(&self, manifest: &Value, kind: Kind) -> Vec<(Severity, Finding)> {
+        let mut definitions = self.definitions.as_array().into_iter().flatten().map(|definition| &definition["spec"]);
+        let own = definitions.find(|spec| spec["names"]["kind"] == kind.name()).unwrap_or(&Value::Null);
+        let schema = json!({"required": ["metadata", "spec"], "properties": {
+            "apiVersion": {"enum": [kind.api_version()]},
+            "kind": {"enum": [kind.name()]},
+            "metadata": self.template["properties"]["metadata"],
+            "spec": own["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"],
+            "status": {},
+        }});
+        let mut walk = Walk { template: &self.template, is_in_template: false, findings: Vec::new() };
+        walk.value("", manifest, &schema, &Value::Null);
+        walk.findings
+    }
+}
+
+impl Walk<'_> {
+    fn value(&mut self, field: &str, value: &Value, schema: &Value, outer: &Value) {
+        if let Some(problem) = mismatch(value, schema).filter(|_| !self.is_in_template) {
+            return self.findings.push((Severity::Error, Finding::new(field, problem)));
+        }
+        match value {
+            Value::Object(fields) if schema["x-kubernetes-preserve-unknown-fields"] == true => {
+                self.is_in_template = true;
+                self.object(field, fields, self.template, outer);
+                self.is_in_template = false;
+            }
+            Value::Object(fields) => self.object(field, fields, schema, outer),
+            Value::Array(items) => {
+                items
+                    .iter()
+                    .zip(0..)
+                    .for_each(|(item, at)| self.value(&format!("{field}[{at}]"), item, &schema["items"], outer));
+            }
+            _ => {}
+        }
+    }
+
+    fn object(&mut self, field: &str, fields: &Map<String, Value>, schema: &Value, outer: &Value) {
+        let at = |name: &str| format!("{field}.{name}").trim_start_matches('.').to_owned();
+        let severity = if self.is_in_template { Severity::Warning } else { Severity::Error };
+        for (name, value) in fields {
+            match (schema["properties"].get(name), schema.get("properties")) {
+                // The API server drops a field that is null.
+                (Some(_), _) | (_, None) if value.is_null() => {}
+                (Some(inner), _) => self.value(&at(name), value, inner, schema),
+                (None, None) => self.value(&format!("{field}[{name}]"), value, &schema["additionalProperties"], schema),
+                (None, Some(_)) => {
+                    let message = format!("there is no such field; {}", meant(name, schema, outer));
+                    self.findings.push((severity, Finding::new(at(name), message)));
+                }
+            }
+        }
+        let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for name in required.filter(|name| !self.is_in_template && fields.get(*name).is_none_or(Value::is_null)) {
+            self.findings.push((Severity::Error, Finding::new(at(name), "is required; add it")));
+        }
+    }
+}
+
+fn mismatch(value: &Value, schema: &Value) -> Option<String> {
+    let (fits, expected) = match schema["type"].as_str() {
+        Some("object") => (value.is_object(), "a map of fields; check its indentation"),
+        Some("array") => (value.is_array(), "a list; write each entry after a dash"),
+        Some("string") if value.is_object() || value.is_array() => (false, "text; check its indentation"),
+        Some("string") => (value.is_string(), "text; put it in quotes"),
+        Some("integer") => (value.as_f64().is_some_and(|it| it.fract() == 0.0), "a whole number, with no quotes"),
+        Some("boolean") => (value.is_boolean(), "true or false, with no quotes"),
+        _ if schema["x-kubernetes-int-or-string"] == true => {
+            (value.is_string() || value.is_i64(), "a whole number or text; put it in quotes")
+        }
+        _ => (true, ""),
+    };
+    let (number, bound) = (value.as_f64(), |name: &str| schema[name].as_f64());
+    if !fits {
+        Some(format!("must be {expected}"))
+    } else if let Some(allowed) = schema["enum"].as_array().filter(|allowed| !allowed.contains(value)) {
+        Some(format!(
+            "{value} will not do; write {}",
+            allowed.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" or ")
+        ))
+    } else if let Some(least) = bound("minimum").filter(|least| number.is_some_and(|it| it < *least)) {
+        Some(format!("{value} is too small; write {least} or more"))
+    } else {
+        let most = bound("maximum").filter(|most| number.is_some_and(|it| it > *most))?;
+        Some(format!("{value} is too large; write {most} or less"))
+    }
+}
+
+/// A field is misspelt, or stands one level from where it belongs.
+fn meant(name: &str, schema: &Value, outer: &Value) -> String {
+    let fields = || schema["properties"].as_object().into_iter().flatten();
+    let likeness = |known: &str| strsim::jaro_winkler(&known.to_lowercase(), &name.to_lowercase());
+    let nearest = fields().map(|(known, _)| known).max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
+    let inner: Vec<_> =
+        fields().filter(|(_, it)| it["properties"].get(name).is_some()).map(|(known, _)| &**known).collect();
+    match nearest {
+        Some(nearest) if strsim::damerau_levenshtein(&nearest.to_lowercase(), &name.to_lowercase()) <= 1 => {
+            format!("did you mean {nearest}?")
+        }
+        _ if outer["properties"].get(name).is_some() => "it belongs one level further out".into(),
+        _ if !inner.is_empty() => format!("it belongs under {}", inner.join(" or ")),
+        Some(nearest) if likeness(nearest) > 0.7 => format!("did you mean {nearest}?"),
+        _ => "remove it".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_named_with_what_was_meant() {
+        let schemas = Schemas::new();
+        for (place, name, value, expected) in [
+            (
+                "/spec/executor",
+                "instaces",
+                json!(2),
+                "spec.executor.instaces: there is no such field; did you mean instances?",
+            ),
+            ("/spec/driver", "serviceAccountName", json!("a"), "did you mean serviceAccount?"),
+            ("/spec", "sparkconf", json!({}), "did you mean sparkConf?"),
+            ("/spec", "instances", json!(2), "it belongs under executor"),
+            ("/spec/driver", "sparkConf", json!({}), "it belongs one level further out"),
+            ("/spec", "zzz", json!(1), "remove it"),
+            ("/metadata", "lables", json!({}), "metadata.lables: there is no such field; did you mean labels?"),
+            ("/spec", "sparkConf", json!({"spark.a": 1}), "spec.sparkConf[spark.a]: must be text; put it in quotes"),
+            ("/spec", "arguments", json!([10]), "spec.arguments[0]: must be text; put it in quotes"),
+            ("/spec", "type", json!("python"), "\"python\" will not do; write Java or Python or Scala or R"),
+            ("/spec/executor", "instances", json!(0), "0 is too small; write 1 or more"),
+            ("/spec", "sparkVersion", json!(null), "spec.sparkVersion: is required; add it"),
+            ("/spec/driver", "template", json!({"spec": {"nodeSelecter": {}}}), "did you mean nodeSelector?"),
+            ("", "apiVersion", json!("v1"), "write sparkoperator.k8s.io/v1beta2"),
+        ] {
+            let mut app = hearth_plan::yaml::parse(include_str!("../../../../docs/examples/pi.yaml")).unwrap();
+            app.pointer_mut(place).unwrap()[name] = value;
+            let findings = schemas.check(&app, Kind::Application);
+            assert!(matches!(&findings[..], [(_, it)] if it.to_string().ends_with(expected)), "{name}: {findings:?}");
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The log of a driver or an executor.
+
+use std::pin::pin;
+
+use anyhow::{Context, Result, bail};
+use futures::{AsyncBufReadExt, StreamExt, stream};
+use hearth_crds::names::label;
+use hearth_plan::Role;
+use k8s_openapi::api::core::v1::{ContainerState, Pod};
+use kube::{
+    Api, Client, ResourceExt,
+    api::{ListParams, LogParams},
+    runtime::{WatchStreamExt, watcher},
+};
+
+use crate::{
+    apps::{self, App, object_name},
+    output::say,
+};
+
+#[derive(clap::Args)]
+pub struct Logs {
+    /// The app
+    #[arg(value_parser = object_name)]
+    app: String,
+    /// The executor with this number, from 1, in place of the driver
+    #[arg(short, long, value_name = "NUMBER", value_parser = clap::value_parser!(u32).range(1..))]
+    executor: Option<u32>,
+    /// Goes on until the container ends
+    #[arg(short, long)]
+    follow: bool,
+    /// Starts with only so many of the last lines
+    #[arg(long, value_name = "LINES")]
+    tail: Option<u32>,
+}
+
+/// The driver of an app's current run, or one of its executors.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub client: &'a Client,
+    pub namespace: &'a str,
+    pub app: &'a str,
+    pub executor: Option<u32>,
+}
+
+impl Logs {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let source = Source { client, namespace: client.default_namespace(), app: &self.app, executor: self.executor };
+        copy(source, &source.await_pod().await?, self.follow, self.tail, |line| say(line)).await
+    }
+}
+
+pub async fn copy(
+    source: Source<'_>,
+    pod: &Pod,
+    follow: bool,
+    tail: Option<u32>,
+    print: impl Fn(&str) -> Result<()>,
+) -> Result<()> {
+    let container = source.spark(pod).map(|(name, _)| name.into());
+    let params = LogParams { container, follow, tail_lines: tail.map(Into::into), ..Default::default() };
+    let (mut log, mut line) = (pin!(source.pods().log_stream(&pod.name_any(), &params).await?), Vec::new());
+    while log.read_until(b'\n', &mut line).await.map_err(|error| anyhow::anyhow!("the connection broke: {error}"))? > 0
+    {
+        print(String::from_utf8_lossy(&line).trim_end_matches('\n'))?;
+        line.clear();
+    }
+    Ok(())
+}
+
+impl Source<'_> {
+    pub fn pods(self) -> Api<Pod> {
+        Api::namespaced(self.client.clone(), self.namespace)
+    }
+
+    /// The name and state of Spark's container.
+    pub fn spark(self, pod: &Pod) -> Option<(&str, &ContainerState)> {
+        let role = if self.executor.is_some() { Role::Executor } else { Role::Driver };
+        let name = &role.container_in(pod.spec.as_ref()?)?.name;
+        let status = pod.status.as_ref()?.container_statuses.iter().flatten().find(|it| it.name == *name)?;
+        Some((name, status.state.as_ref()?))
+    }
+
+    /// Waits until its container has started, and meanwhile says why it has not.
+    pub async fn await_pod(self) -> Result<Pod> {
+        let mut said = String::new();
+        let tell = |app: &App| {
+            if std::mem::replace(&mut said, app.summary()) != said {
+                eprintln!("Waiting for the pod. {}: {said}", self.app);
+            }
+        };
+        if let Some(pod) = self.started_pod(None, tell).await? {
+            return Ok(pod);
+        }
+        let Self { app, namespace, .. } = self;
+        match self.executor {
+            Some(number) => bail!(
+                "{app} has no executor {number} any more; spec.executor.deleteOnTermination: false has Spark keep them"
+            ),
+            None => {
+                bail!("{app} has ended, and no driver of it has a log; run: kubectl hearth status {app} -n {namespace}")
+            }
+        }
+    }
+
+    /// Waits for a pod that has started and whose UID is not `other_than`. `None` once there will be none.
+    pub async fn started_pod(self, other_than: Option<&String>, mut tell: impl FnMut(&App)) -> Result<Option<Pod>> {
+        let which = self.executor.map_or(format!("{}=driver", label::SPARK_ROLE), |id| format!("spark-exec-id={id}"));
+        let labels = format!("{}={},{which}", label::APP_NAME, self.app);
+        let of_app = watcher::Config::default().fields(&format!("metadata.name={}", self.app));
+        let mut changes = pin!(stream::select(
+            watcher(apps::api(self.client, self.namespace), of_app).default_backoff().map(drop),
+            watcher(self.pods(), watcher::Config::default().labels(&labels)).default_backoff().map(drop),
+        ));
+        loop {
+            let app = apps::get(self.client, self.namespace, self.app).await?;
+            let is_of_run = |pod: &Pod| {
+                app.is_current() && pod.labels().get(label::SUBMISSION_ID) == app.status.submission_id.as_ref()
+            };
+            let pod = self.pods().list(&ListParams::default().labels(&labels)).await?.into_iter().find(is_of_run);
+            let asked_for = app.status.hearth.as_ref().and_then(|own| own.executors).unwrap_or_default().requested;
+            match pod {
+                Some(pod) if self.has_started(&pod) && pod.metadata.uid.as_ref() != other_than => return Ok(Some(pod)),
+                None if app.is_current() && self.executor.is_some_and(|id| i64::from(id) <= asked_for) => {
+                    return Ok(None);
+                }
+                _ if app.has_ended() => return Ok(None),
+                _ => tell(&app),
+            }
+            changes.next().await.context("the watch has ended")?;
+        }
+    }
+
+    fn has_started(self, pod: &Pod) -> bool {
+        self.spark(pod).is_some_and(|(_, state)| state.running.is_some() || state.terminated.is_some())
+    }
+}

@@ -1,0 +1,81 @@
+//! What the commands print.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tabwriter::TabWriter;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Output {
+    /// Prints data in place of text
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Yaml,
+    Json,
+}
+
+impl Output {
+    pub fn is_data(self) -> bool {
+        self.output.is_some()
+    }
+
+    /// Prints `data` if a format was chosen, and otherwise leaves it to `text`.
+    pub fn print(self, data: &impl Serialize, text: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.output.map_or_else(text, |format| format.print(data))
+    }
+}
+
+impl Format {
+    pub fn print(self, data: &impl Serialize) -> Result<()> {
+        match self {
+            Self::Json => say(serde_json::to_string_pretty(data)?),
+            Self::Yaml => say(hearth_plan::yaml::write(data).trim_end_matches('\n')),
+        }
+    }
+}
+
+pub fn as_list(items: &impl Serialize) -> Value {
+    json!({"apiVersion": "v1", "kind": "List", "items": items})
+}
+
+/// A line of standard output. `println!` would panic once `head` has read enough.
+pub fn say(line: impl Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{line}")?)
+}
+
+pub fn warn(warning: impl Display) {
+    eprintln!("Warning: {warning}");
+}
+
+/// Aligns columns. A cell stays on its line whatever it holds.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+    let mut aligned = TabWriter::new(Vec::new()).padding(3);
+    for row in rows {
+        writeln!(aligned, "{}", row.map(|cell| cell.replace(char::is_control, " ")).join("\t"))?;
+    }
+    String::from_utf8(aligned.into_inner()?)?.lines().try_for_each(|line| say(line.trim_end()))
+}
+
+pub fn table_under<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Result<()> {
+    table([head.map(String::from)].into_iter().chain(rows))
+}
+
+/// The time from `start` to `end`, in its two largest units.
+pub fn between(start: Timestamp, end: Timestamp) -> String {
+    match (end.as_second() - start.as_second()).max(0) {
+        time @ ..60 => format!("{time}s"),
+        time @ ..3600 => format!("{}m{}s", time / 60, time % 60),
+        time @ ..86400 => format!("{}h{}m", time / 3600, time / 60 % 60),
+        time => format!("{}d{}h", time / 86400, time / 3600 % 24),
+    }
+}

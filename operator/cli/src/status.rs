@@ -1,0 +1,91 @@
+//! One app in full.
+
+use anyhow::Result;
+use hearth_crds::application::{PastRun, State};
+use jiff::{Timestamp, tz::TimeZone};
+use kube::Client;
+
+use crate::{
+    apps::{self, App, object_name},
+    doctor::advice,
+    output::{Output, between, say, table, table_under},
+};
+
+const EXECUTORS_SHOWN: usize = 30;
+
+#[derive(clap::Args)]
+pub struct Status {
+    /// The app
+    #[arg(value_parser = object_name)]
+    app: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Status {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let app = apps::get(client, client.default_namespace(), &self.app).await?;
+        self.output.print(&app, || {
+            overview(&app)?;
+            timeline(&app)?;
+            executors(&app)?;
+            app.status.error_message().map_or(Ok(()), |error| say(format!("\n{error}")))
+        })
+    }
+}
+
+fn overview(app: &App) -> Result<()> {
+    let driver = &app.status.driver_info;
+    let ui = driver.web_ui_ingress_address.clone().filter(|_| app.status.state() == State::Running);
+    let facts = [
+        ("Name:", Some(app.name())),
+        ("State:", Some(app.summary())),
+        ("Driver:", driver.pod_name.clone()),
+        ("Spark id:", app.status.spark_application_id.clone()),
+        ("UI:", ui),
+        ("Next:", advice::for_app(app)),
+    ];
+    table(facts.into_iter().filter_map(|(name, fact)| Some([name.into(), fact?])))
+}
+
+fn timeline(app: &App) -> Result<()> {
+    let own = app.status.hearth.clone().unwrap_or_default();
+    let is_over = own.history.last().is_some_and(|last| last.run == own.run);
+    let latest = app.status.last_submission_attempt_time.clone().filter(|_| !is_over).map(|start| PastRun {
+        run: own.run,
+        start_time: Some(start),
+        end_time: app.status.termination_time.clone(),
+        outcome: app.state(),
+        message: None,
+    });
+    let runs: Vec<_> = own.history.into_iter().chain(latest).collect();
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let row = |run: PastRun| {
+        let (start, end) = (run.start_time.map(|time| time.0), run.end_time.map_or(Timestamp::now(), |time| time.0));
+        [
+            run.run.to_string(),
+            start.map_or("-".into(), |start| start.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string()),
+            start.map_or("-".into(), |start| between(start, end)),
+            run.outcome,
+            run.message.unwrap_or_default().lines().next().unwrap_or_default().into(),
+        ]
+    };
+    say("")?;
+    table_under(["RUN", "STARTED", "DURATION", "OUTCOME", "MESSAGE"], runs.into_iter().map(row))
+}
+
+fn executors(app: &App) -> Result<()> {
+    let mut executors: Vec<_> = app.status.executor_state.iter().collect();
+    // The names end in a number, so of two names the longer is the later.
+    executors.sort_by_key(|(name, _)| (name.len(), *name));
+    if executors.is_empty() {
+        return Ok(());
+    }
+    let hidden = executors.len().saturating_sub(EXECUTORS_SHOWN);
+    let rows = executors.drain(hidden..).map(|(name, state)| [name.clone(), format!("{state:?}").to_uppercase()]);
+    say("")?;
+    table_under(["EXECUTOR", "STATE"], rows)?;
+    if hidden > 0 { say(format!("and {hidden} earlier ones, which -o yaml shows")) } else { Ok(()) }
+}

@@ -1,0 +1,89 @@
+//! Creates the apps of a file.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use hearth_plan::Kind;
+use kube::{
+    Client,
+    api::{DeleteParams, DynamicObject, GroupVersionKind},
+    discovery::{Scope, pinned_kind},
+    runtime::wait::delete::delete_and_finalize,
+};
+
+use crate::{
+    apps,
+    cluster::{Writer, has_code, namespace_name},
+    manifests::{Files, Manifest},
+    waiting::Waiting,
+};
+
+#[derive(clap::Args)]
+pub struct Submit {
+    #[command(flatten)]
+    files: Files,
+    /// Deletes an app of the same name first, even one that is running
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+impl Submit {
+    /// `chosen` is the namespace that the command line gives, if it gives one.
+    pub async fn run(self, client: &Client, chosen: Option<&str>) -> Result<ExitCode> {
+        let manifests = self.files.all()?;
+        for (manifest, namespace) in manifests.iter().filter_map(|it| Some((it, it.metadata("namespace")?))) {
+            let name = manifest.name();
+            namespace_name(namespace).map_err(anyhow::Error::msg).with_context(|| format!("cannot submit {name}"))?;
+            let is_agreed = chosen.is_none_or(|chosen| chosen == namespace);
+            ensure!(is_agreed, "{name} names the namespace {namespace}, and -n names another; keep one of the two");
+        }
+        let (apps, others): (Vec<_>, Vec<_>) =
+            manifests.iter().partition(|it| it.served_kind() == Some(Kind::Application));
+        ensure!(!apps.is_empty(), "the file has no SparkApplication; `kubectl apply` takes the other kinds");
+
+        // An app may read a ConfigMap that comes after it in the file.
+        for other in others {
+            let what = format!("{}/{}", other.kind().to_lowercase(), other.name());
+            apply(client, other).await.with_context(|| format!("cannot apply {what}"))?;
+            self.waiting.tell(&format!("{what} applied"))?;
+        }
+        let mut created = Vec::new();
+        for app in apps {
+            let stored = self.create(client, app).await.with_context(|| format!("cannot submit {}", app.name()))?;
+            created.push(self.waiting.announce(stored, "created")?);
+        }
+        self.waiting.finish(client, created).await
+    }
+
+    async fn create(&self, client: &Client, app: &Manifest) -> Result<DynamicObject> {
+        let (name, namespace) = (app.name(), app.metadata("namespace").unwrap_or(client.default_namespace()));
+        let writer = Writer::new(client, &apps::resource(), Some(namespace));
+        // A name is found to be taken only after every other check, so no app is deleted for one that is refused.
+        match writer.create(&app.0).await {
+            Err(error) if has_code(&error, 409) && self.replace => {}
+            Err(error) if has_code(&error, 409) => {
+                bail!(
+                    "it exists already; add --replace, or run it again as it is with: kubectl hearth rerun {name} -n {namespace}"
+                )
+            }
+            created => return created,
+        }
+        delete_and_finalize(apps::api(client, namespace), &name, &DeleteParams::foreground()).await?;
+        writer.create(&app.0).await
+    }
+}
+
+async fn apply(client: &Client, manifest: &Manifest) -> Result<DynamicObject> {
+    let (group, version) = manifest.api_version().split_once('/').unwrap_or(("", manifest.api_version()));
+    let (resource, abilities) = pinned_kind(client, &GroupVersionKind::gvk(group, version, manifest.kind()))
+        .await
+        .context("the cluster has no such kind; check apiVersion and kind")?;
+    let namespace = manifest.metadata("namespace").unwrap_or(client.default_namespace());
+    let writer = Writer::new(client, &resource, (abilities.scope == Scope::Namespaced).then_some(namespace));
+    match manifest.metadata("name") {
+        Some(name) => writer.apply(name, &manifest.0).await,
+        None => writer.create(&manifest.0).await,
+    }
+}

@@ -1,0 +1,161 @@
+//! Follows apps that have just been started to their ends.
+
+mod progress;
+
+use std::{pin::pin, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result};
+use futures::{StreamExt, future::try_join_all};
+use hearth_crds::application::State;
+use jiff::SignedDuration;
+use kube::{
+    Client, ResourceExt,
+    api::DynamicObject,
+    runtime::watcher::{self, watch_object},
+};
+
+use self::progress::Progress;
+use crate::{
+    apps::{self, App},
+    cluster::explain,
+    logs::{self, Source},
+    output::{Output, as_list, say, warn},
+};
+
+const JOB_FAILED: u8 = 3;
+const TIMED_OUT: u8 = 4;
+const RETRY: Duration = Duration::from_secs(1);
+/// How long a log may go on after its job has ended.
+const LAST_LINES: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("waits").args(["wait", "follow"]).multiple(true))]
+pub struct Waiting {
+    /// Waits for the end. The exit code is 0 if the job completed, 3 if it failed, and 4 after --timeout
+    #[arg(short, long)]
+    wait: bool,
+    /// Waits, and prints the driver's log
+    #[arg(long, conflicts_with = "output")]
+    follow: bool,
+    /// Stops waiting after such as 90s or 2h30m, and leaves the job running
+    #[arg(long, value_name = "DURATION", requires = "waits", value_parser = duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    output: Output,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<SignedDuration>().ok().and_then(|it| it.try_into().ok());
+    parsed.ok_or("write hours, minutes or seconds, such as 90s or 2h30m")
+}
+
+impl Waiting {
+    /// A line of progress. It stays out of standard output while that has the log or data.
+    pub fn tell(&self, line: &str) -> Result<()> {
+        if self.follow || self.output.is_data() {
+            eprintln!("{line}");
+            return Ok(());
+        }
+        say(line)
+    }
+
+    pub fn announce(&self, app: DynamicObject, done: &str) -> Result<App> {
+        self.tell(&format!("sparkapplication/{} {done}", app.name_any())).map(|()| app.into())
+    }
+
+    pub async fn finish(&self, client: &Client, mut apps: Vec<App>) -> Result<ExitCode> {
+        let mut code = 0;
+        if self.wait || self.follow {
+            let progress = Progress::new(self, apps.len());
+            let all = try_join_all(apps.iter_mut().map(|app| self.attend(client, app, &progress)));
+            code = match tokio::time::timeout(self.timeout.unwrap_or(Duration::MAX), all).await {
+                Ok(completed) => {
+                    if completed?.contains(&false) {
+                        JOB_FAILED
+                    } else {
+                        0
+                    }
+                }
+                Err(_) => TIMED_OUT,
+            };
+        }
+        for app in apps.iter().filter(|app| code == TIMED_OUT && !app.has_ended()) {
+            eprintln!("error: timed out; {} goes on: {}", app.name(), app.summary());
+        }
+        match &apps[..] {
+            [app] => self.output.print(app, || Ok(()))?,
+            _ => self.output.print(&as_list(&apps), || Ok(()))?,
+        }
+        Ok(code.into())
+    }
+
+    /// Keeps `app` up to date until it has ended, and returns whether it completed.
+    async fn attend(&self, client: &Client, app: &mut App, progress: &Progress<'_>) -> Result<bool> {
+        let (name, namespace) = (app.name(), app.object.namespace().unwrap_or_default());
+        let mut logging =
+            pin!(self.print_logs(Source { client, namespace: &namespace, app: &name, executor: None }, progress));
+        let exists = {
+            let mut watching = pin!(watch(client, app, progress));
+            tokio::select! {
+                exists = &mut watching => {
+                    tokio::time::timeout(LAST_LINES, logging).await.unwrap_or(Ok(()))?;
+                    exists?
+                }
+                logged = &mut logging => {
+                    logged?;
+                    watching.await?
+                }
+            }
+        };
+        let outcome = match (exists, app.status.error_message()) {
+            (false, _) => "deleted before it had ended".into(),
+            (true, Some(error)) => {
+                format!("{}, {}: {error}", app.state(), app.trouble().map_or("Error", |why| &why.reason))
+            }
+            (true, None) => app.state(),
+        };
+        progress.conclude(&name, &outcome)?;
+        Ok(exists && app.status.state() == State::Completed)
+    }
+
+    /// Of each run in turn. A log that cannot be read does not change the job's outcome.
+    async fn print_logs(&self, source: Source<'_>, progress: &Progress<'_>) -> Result<()> {
+        let mut shown = None;
+        let print = async {
+            while self.follow
+                && let Some(pod) = source.started_pod(shown.as_ref(), |_| ()).await?
+            {
+                logs::copy(source, &pod, true, None, |line| progress.log(source.app, line)).await?;
+                shown = pod.uid();
+            }
+            anyhow::Ok(())
+        };
+        match print.await {
+            Err(error) if !error.is::<std::io::Error>() => {
+                progress.aside(|| warn(format!("the log of {} stops here: {}", source.app, explain(&error))));
+                Ok(())
+            }
+            printed => printed,
+        }
+    }
+}
+
+/// Returns whether the app still existed when it ended. It outlasts an outage, though not a refusal.
+async fn watch(client: &Client, app: &mut App, progress: &Progress<'_>) -> Result<bool> {
+    let (name, uid) = (app.name(), app.object.uid());
+    let mut versions = pin!(watch_object(apps::api(client, &app.object.namespace().unwrap_or_default()), &name));
+    let mut line = progress.line(&name);
+    while !app.has_ended() {
+        line.show(app.summary())?;
+        match versions.next().await.context("the watch has ended")? {
+            Ok(Some(version)) if version.uid() == uid => *app = version.into(),
+            Ok(_) => return Ok(false),
+            Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) if matches!(&error, kube::Error::Api(status) if [401, 403].contains(&status.code)) =>
+            {
+                return Err(error).context(format!("cannot watch {name}, which goes on"));
+            }
+            Err(_) => tokio::time::sleep(RETRY).await,
+        }
+    }
+    Ok(true)
+}
