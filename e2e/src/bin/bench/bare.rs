@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use futures::{StreamExt, stream};
 use hearth_crds::names::START_GATE;
-use hearth_e2e::{Cluster, app};
-use hearth_plan::{App, Inputs, Plan, Run, render, resolve};
+use hearth_e2e::{Apps, Cluster, app};
+use hearth_plan::{App, Inputs, Plan, Rendered, Run, render, resolve};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service};
 use kube::{
     Resource, ResourceExt,
@@ -13,48 +12,64 @@ use kube::{
 };
 use serde_json::{Value, json};
 
-use crate::{PARALLEL, drivers::Drivers, manifests};
+use crate::{
+    drivers::Drivers,
+    load::{in_parallel, manifests},
+};
 
-pub async fn burst(cluster: &Cluster, count: usize) -> Duration {
-    let namespace = cluster.namespace("bare").await;
-    cluster.admin.kubectl(&format!("create serviceaccount spark-operator-spark -n {namespace}")).await;
-    let spec = &app("example", json!({}))["spec"];
-    let plan = resolve(
-        App { name: "example", namespace: &namespace, labels: &Default::default(), spec },
-        &Default::default(),
-        &Inputs::default(),
-    )
-    .unwrap();
-    let mut drivers = Drivers::watch(&cluster.apps(&namespace)).await;
-
-    let begin = Instant::now();
-    let load = stream::iter(manifests("burst", count))
-        .for_each_concurrent(PARALLEL, |manifest| start(cluster, plan.clone(), manifest));
-    tokio::join!(load, drivers.more_may_run(count));
-    begin.elapsed()
+pub struct Bare<'a> {
+    cluster: &'a Cluster,
+    pub apps: Apps,
+    plan: Plan,
 }
 
-async fn start(cluster: &Cluster, mut plan: Plan, manifest: Value) {
-    let (post, patch, apps) = (PostParams::default(), PatchParams::default(), cluster.apps(&plan.namespace));
-    let app = apps.create(manifest).await;
-    (plan.name, plan.driver_pod) = (app.name_any(), format!("{}-driver", app.name_any()));
-    let run = Run { app_uid: app.uid().unwrap(), ..Run::example() };
-    let mut objects = render(&plan, &run);
+impl<'a> Bare<'a> {
+    pub fn new(cluster: &'a Cluster, namespace: &str, changes: Value) -> Self {
+        let spec = &app("example", changes)["spec"];
+        let example = App { name: "example", namespace, labels: &Default::default(), spec };
+        Self {
+            cluster,
+            apps: cluster.apps(namespace),
+            plan: resolve(example, &Default::default(), &Inputs::default()).unwrap(),
+        }
+    }
 
-    let driver = apps.pods.create(&post, &objects.driver.known).await.unwrap();
-    objects.config_map.owner_references_mut().extend(driver.controller_owner_ref(&()));
-    objects.service.owner_references_mut().extend(driver.controller_owner_ref(&()));
-    let (maps, services) = (cluster.api::<ConfigMap>(&plan.namespace), cluster.api::<Service>(&plan.namespace));
-    tokio::try_join!(maps.create(&post, &objects.config_map), services.create(&post, &objects.service)).unwrap();
+    pub async fn burst(&self, prefix: &str, count: usize) -> Duration {
+        let (mut drivers, begin) = (Drivers::watch(&self.apps).await, Instant::now());
+        tokio::join!(
+            in_parallel(manifests(prefix, count), |manifest| self.start(manifest)),
+            drivers.more_may_run(count)
+        );
+        begin.elapsed()
+    }
 
-    let status = json!({"status": {
-        "applicationState": {"state": "SUBMITTED"},
-        "driverInfo": {"podName": plan.driver_pod},
-        "submissionID": run.submission_id(),
-        "sparkApplicationId": run.spark_app_id(),
-        "hearth": {"run": 1, "driverUid": driver.uid()},
-    }});
-    apps.api.patch_status(&plan.name, &patch, &Patch::Merge(status)).await.unwrap();
-    let lift = json!({"spec": {"schedulingGates": [{"name": START_GATE, "$patch": "delete"}]}});
-    let _: Pod = apps.pods.patch(&plan.driver_pod, &patch, &Patch::Strategic(lift)).await.unwrap();
+    /// Creates an app, and builds its objects.
+    pub async fn submit(&self, manifest: Value) -> (String, Run, Rendered) {
+        let (app, mut plan) = (self.apps.create(manifest).await, self.plan.clone());
+        (plan.name, plan.driver_pod) = (app.name_any(), format!("{}-driver", app.name_any()));
+        let run = Run { app_uid: app.uid().unwrap(), ..Run::example() };
+        let objects = render(&plan, &run);
+        (plan.name, run, objects)
+    }
+
+    async fn start(&self, manifest: Value) {
+        let (post, patch, namespace) = (PostParams::default(), PatchParams::default(), &self.plan.namespace);
+        let (name, run, mut objects) = self.submit(manifest).await;
+        let driver = self.apps.pods.create(&post, &objects.driver.known).await.unwrap();
+        objects.config_map.owner_references_mut().extend(driver.controller_owner_ref(&()));
+        objects.service.owner_references_mut().extend(driver.controller_owner_ref(&()));
+        let (maps, services) = (self.cluster.api::<ConfigMap>(namespace), self.cluster.api::<Service>(namespace));
+        tokio::try_join!(maps.create(&post, &objects.config_map), services.create(&post, &objects.service)).unwrap();
+
+        let status = json!({"status": {
+            "applicationState": {"state": "SUBMITTED"},
+            "driverInfo": {"podName": driver.name_any()},
+            "submissionID": run.submission_id(),
+            "sparkApplicationId": run.spark_app_id(),
+            "hearth": {"run": 1, "driverUid": driver.uid()},
+        }});
+        self.apps.api.patch_status(&name, &patch, &Patch::Merge(status)).await.unwrap();
+        let lift = json!({"spec": {"schedulingGates": [{"name": START_GATE, "$patch": "delete"}]}});
+        let _: Pod = self.apps.pods.patch(&driver.name_any(), &patch, &Patch::Strategic(lift)).await.unwrap();
+    }
 }

@@ -1,4 +1,4 @@
-//! What a process uses, as Linux counts it.
+//! What the operator uses: of the machine as Linux counts it, and of the API server as its own metrics do.
 
 use std::time::Duration;
 
@@ -15,4 +15,28 @@ pub fn resident_mib(process: &Process) -> f64 {
     let status = process.proc("status");
     let kib = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
     kib.parse::<f64>().unwrap() / 1024.0
+}
+
+/// The sum of a metric over the series that are `wanted`.
+pub async fn sum(operator: &Process, metric: &str, wanted: impl Fn(&str) -> bool) -> f64 {
+    let series = operator.metrics().await.into_iter().filter(|(name, _)| name.starts_with(metric) && wanted(name));
+    series.map(|(_, value)| value).sum()
+}
+
+/// All requests but those that keep the lease and the watches going.
+pub async fn requests(operator: &Process) -> f64 {
+    sum(operator, "hearth_api_requests_total", |series| !series.contains("leases") && !series.contains("watch")).await
+}
+
+/// Returns once it has made no request for three seconds.
+pub async fn comes_to_rest(operator: &Process) {
+    let mut before = -1.0;
+    loop {
+        let now = requests(operator).await;
+        if now <= before {
+            return;
+        }
+        before = now;
+        tokio::time::sleep(Duration::from_secs(3)).await;
+    }
 }
