@@ -1,9 +1,9 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: help demo test test-airflow lint bench image generate record cargo
+.PHONY: help demo test test-airflow test-install lint bench image dist generate record cargo
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-16s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1|\2/p' Makefile | awk -F'|' '{printf "%-18s %s\n", $$1, $$2}'
 
 demo: cargo ## Run real Spark jobs for two tenants on a local cluster; KEEP=1 leaves it up
 	@KEEP=$(KEEP) e2e/demo
@@ -11,7 +11,7 @@ demo: cargo ## Run real Spark jobs for two tenants on a local cluster; KEEP=1 le
 test: cargo ## Run the pure tests, then scenarios on a real API server, then real Spark
 	@e2e/test
 
-lint: cargo ## Check the Rust, the shell scripts and the charts
+lint: cargo ## Check the Rust, its dependencies, the scripts, the charts and the workflow
 	@e2e/lint
 
 bench: cargo ## Measure the release build against a real API server
@@ -21,11 +21,18 @@ image: cargo ## Write target/hearth-image.tar with no container daemon; IMAGE=na
 	cargo build --locked --release --workspace
 	@packaging/image $(TARGET)/release $(TARGET)/hearth-image.tar $(IMAGE)
 
-generate: cargo ## Write the generated YAML again, after a change to the types
+dist: cargo ## Write the programs, the image and the charts of a release to target/dist; it needs Helm
+	cargo build --locked --release --workspace
+	@packaging/dist $(TARGET)/release $(TARGET)/dist $(IMAGE)
+
+generate: cargo ## Write the generated YAML and reference pages again, after a change to the types
 	HEARTH_GENERATE=1 cargo test --locked --workspace the_committed
 
 test-airflow: cargo ## Run jobs through Airflow's real SparkKubernetesOperator
 	@e2e/airflow/run
+
+test-install: cargo ## Install the programs with cargo and the charts from archives, and use them
+	@e2e/install
 
 record: cargo ## Record again what real spark-submit creates, for the differential test
 	@e2e/record
