@@ -26,7 +26,8 @@ impl Tenant {
 
     /// A tenant that serves its home, with its operator as a process, for a cluster with no node.
     pub async fn serving(options: &str) -> (Self, Process) {
-        let tenant = Self::install(&Cluster::connect().await, options).await;
+        // A pod of the operator would never run, and would count against a quota.
+        let tenant = Self::install(&Cluster::connect().await, &format!("--set replicas=0 {options}")).await;
         let operator = tenant.operator().await;
         tenant.reaches(&tenant.home, NamespaceState::Served).await;
         (tenant, operator)

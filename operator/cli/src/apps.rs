@@ -29,9 +29,20 @@ pub fn api(client: &Client, namespace: &str) -> Api<DynamicObject> {
 }
 
 /// Takes `pi`, or `sparkapp/pi` as kubectl prints it.
-pub fn object_name(text: &str) -> Result<String, &'static str> {
-    let name = text.split_once('/').filter(|(kind, _)| kind.contains("sparkapp")).map_or(text, |(_, name)| name);
-    is_object_name(name).then(|| name.into()).ok_or("a name has only lower-case letters, digits, '-' and '.'")
+pub fn app_name(text: &str) -> Result<String, String> {
+    name_of(["sparkapp", "sparkapplication"], text)
+}
+
+pub fn schedule_name(text: &str) -> Result<String, String> {
+    name_of(["scheduledsparkapp", "scheduledsparkapplication"], text)
+}
+
+fn name_of(kinds: [&str; 2], text: &str) -> Result<String, String> {
+    let (kind, name) = text.split_once('/').unwrap_or((kinds[0], text));
+    if !kinds.contains(&kind.trim_end_matches(".sparkoperator.k8s.io").trim_end_matches('s')) {
+        return Err(format!("this takes the name of a {}", kinds[1]));
+    }
+    is_object_name(name).then(|| name.into()).ok_or("a name has only lower-case letters, digits, '-' and '.'".into())
 }
 
 pub async fn get(client: &Client, namespace: &str, name: &str) -> Result<App> {

@@ -34,6 +34,15 @@ pub struct Options {
 impl Options {
     /// A client whose default namespace is the one to work in.
     pub async fn connect(&self) -> Result<Client> {
+        Ok(self.config().await?.try_into()?)
+    }
+
+    /// The one to work in, for a command that needs no cluster.
+    pub async fn namespace(&self) -> String {
+        self.config().await.map(|it| it.default_namespace).ok().or(self.namespace.clone()).unwrap_or("default".into())
+    }
+
+    async fn config(&self) -> Result<Config> {
         let chosen = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let mut config = match &self.kubeconfig {
             Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &chosen).await?,
@@ -43,7 +52,7 @@ impl Options {
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
         // A job may log nothing for hours.
         config.read_timeout = None;
-        Ok(config.try_into()?)
+        Ok(config)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::{env, ffi::OsString, path::Path, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches};
-use clap_complete::{Shell, engine};
+use clap_complete::{CompleteEnv, engine, env::Shells};
 use kube::{ResourceExt, api::ListParams};
 
 use crate::{Arguments, apps, cluster, output::say};
@@ -12,6 +12,8 @@ use crate::{Arguments, apps, cluster, output::say};
 /// kubectl runs the program of this name to complete a plugin's words. It is a link to this one.
 const COMPLETER: &str = "kubectl_complete-hearth";
 const PROGRAM: &str = "kubectl-hearth";
+/// The script sets this when it calls back.
+const VARIABLE: &str = "HEARTH_COMPLETE";
 /// Ends an answer, and tells the shell to add no names of files.
 const NO_FILES: &str = ":4";
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -22,15 +24,21 @@ const PATIENCE: Duration = Duration::from_secs(2);
 )]
 pub struct Completion {
     /// The shell
-    shell: Shell,
+    #[arg(value_parser = ["bash", "zsh", "fish", "powershell"])]
+    shell: String,
 }
 
 impl Completion {
     pub fn run(self) -> Result<()> {
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), PROGRAM, &mut script);
-        say(String::from_utf8(script)?)
+        let shells = Shells::builtins();
+        let shell = shells.completer(&self.shell).context("there is no such shell")?;
+        Ok(shell.write_registration(VARIABLE, PROGRAM, PROGRAM, PROGRAM, &mut std::io::stdout())?)
     }
+}
+
+/// Answers and exits, if the script has called.
+pub fn answer_script() {
+    CompleteEnv::with_factory(Arguments::command).var(VARIABLE).complete();
 }
 
 /// The command line, whose last word is the one to complete.

@@ -9,7 +9,7 @@ use kube::{Client, ResourceExt, api::ApiResource};
 use serde_json::json;
 
 use crate::{
-    apps::{self, object_name},
+    apps::{self, app_name, schedule_name},
     cluster::Writer,
     output::{say, warn},
     waiting::Waiting,
@@ -18,7 +18,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Switch {
     /// The apps, or the schedules
-    #[arg(required = true, value_parser = object_name)]
+    #[arg(required = true)]
     app: Vec<String>,
     /// The names are those of ScheduledSparkApplications
     #[arg(long)]
@@ -30,7 +30,13 @@ impl Switch {
         let resource =
             if self.schedule { ApiResource::erase::<ScheduledSparkApplication>(&()) } else { apps::resource() };
         let writer = Writer::new(client, &resource, Some(client.default_namespace()));
-        for name in &self.app {
+        for text in &self.app {
+            let name = &if self.schedule {
+                schedule_name(text)
+            } else {
+                app_name(text).map_err(|problem| problem + "; --schedule takes a schedule's")
+            }
+            .map_err(anyhow::Error::msg)?;
             let stored = writer.patch(name, &json!({"spec": {"suspend": suspend}})).await?;
             if apps::App::from(stored).status.state().is_final() {
                 warn(format!("{name} has ended, and stays so; `kubectl hearth rerun` runs it again"));
@@ -44,7 +50,7 @@ impl Switch {
 #[derive(clap::Args)]
 pub struct Rerun {
     /// The app
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = app_name)]
     app: String,
     /// Ends a run that is under way
     #[arg(long)]

@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    apps::{self, App, object_name},
+    apps::{self, App, app_name},
     cluster::{Writer, explain, has_code},
     output::{Output, say},
 };
@@ -33,7 +33,7 @@ const SLACK_SECONDS: i64 = 30;
 #[derive(clap::Args)]
 pub struct Doctor {
     /// An app to look at too
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = app_name)]
     app: Option<String>,
     #[command(flatten)]
     output: Output,
@@ -71,7 +71,13 @@ impl Doctor {
             visit.account().await?;
             visit.webhooks().await;
             match &self.app {
-                Some(name) => visit.app(&apps::get(client, visit.namespace, name).await?),
+                Some(name) => match apps.iter().find(|app| app.name() == *name) {
+                    Some(app) => visit.app(app),
+                    None => visit.problem(
+                        format!("there is no app {name}"),
+                        format!("see which there are: kubectl hearth list -n {}", visit.namespace),
+                    ),
+                },
                 None => visit.neglected(&apps),
             }
         }

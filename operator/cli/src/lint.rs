@@ -9,8 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use hearth_plan::{Finding, Kind, Policy, Settings, yaml};
+use hearth_crds::names::is_object_name;
+use hearth_plan::{Finding, Inputs, Kind, Policy, Settings, check_key, yaml};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use self::schema::Schemas;
 use crate::{
@@ -44,6 +46,8 @@ struct Policies {
 enum Severity {
     Error,
     Warning,
+    /// What could not be checked. It fails nothing.
+    Note,
 }
 
 #[derive(Serialize)]
@@ -60,15 +64,17 @@ struct Linter<'a> {
     policies: Policies,
     all: Vec<&'a Manifest>,
     namespace: &'a str,
+    chosen: Option<&'a str>,
 }
 
 impl Lint {
-    pub fn run(self, namespace: &str) -> Result<ExitCode> {
+    /// `chosen` is the namespace that the command line gives, if it gives one.
+    pub fn run(self, namespace: &str, chosen: Option<&str>) -> Result<ExitCode> {
         let policies =
             self.settings.as_ref().map(|path| Policies::read(path).with_context(|| path.display().to_string()));
         let (files, policies) = (self.files.each(), policies.transpose()?.unwrap_or_default());
         let all = files.iter().flat_map(|(_, read)| read).flatten().collect();
-        let linter = Linter { schemas: Schemas::new(), policies, all, namespace };
+        let linter = Linter { schemas: Schemas::new(), policies, all, namespace, chosen };
 
         let (mut remarks, mut checked) = (Vec::new(), 0);
         for (file, read) in &files {
@@ -98,12 +104,13 @@ impl Lint {
             "found no SparkApplication, ScheduledSparkApplication or SparkConnect to check"
         );
 
-        let errors = remarks.iter().filter(|remark| remark.severity == Severity::Error).count();
+        let [errors, warnings] = [Severity::Error, Severity::Warning]
+            .map(|severity| remarks.iter().filter(|it| it.severity == severity).count());
         self.output.print(&remarks, || {
             remarks.iter().try_for_each(|remark| say(remark.line()))?;
-            say(format!("Checked: {checked}, errors: {errors}, warnings: {}", remarks.len() - errors))
+            say(format!("Checked: {checked}, errors: {errors}, warnings: {warnings}"))
         })?;
-        Ok(u8::from(errors > 0 || self.strict && !remarks.is_empty()).into())
+        Ok(u8::from(errors > 0 || self.strict && warnings > 0).into())
     }
 }
 
@@ -112,17 +119,29 @@ fn intended_kind(manifest: &Manifest) -> Option<Kind> {
     let distance =
         |kind: &Kind| strsim::damerau_levenshtein(&kind.name().to_lowercase(), &manifest.kind().to_lowercase());
     let nearest = Kind::ALL.into_iter().min_by_key(distance);
-    nearest.filter(|kind| distance(kind) <= 2 || manifest.api_version().starts_with("sparkoperator."))
+    let is_apaches = manifest.api_version().starts_with("spark.apache.org/");
+    nearest.filter(|kind| distance(kind) <= 2 && !is_apaches || manifest.api_version().starts_with("sparkoperator."))
 }
 
 impl Linter<'_> {
     fn check(&self, manifest: &Manifest, kind: Kind) -> Vec<(Severity, Finding)> {
         let mut findings = self.schemas.check(&manifest.0, kind);
+        let annotations = manifest.0["metadata"]["annotations"].as_object().into_iter().flatten();
+        let of_metadata = annotations
+            .map(|(key, _)| check_key("metadata.annotations", key))
+            .chain([manifest.check_namespace(self.chosen)]);
+        findings.extend(of_metadata.filter_map(Result::err).map(|finding| (Severity::Error, finding)));
         if findings.iter().any(|(severity, _)| *severity == Severity::Error) {
             return findings;
         }
         let namespace = manifest.metadata("namespace").unwrap_or(self.namespace);
-        let inputs = manifest.inputs(kind, self.all.iter().copied(), self.namespace);
+        let mut inputs = manifest.inputs(kind, self.all.iter().copied(), self.namespace);
+        for (field, name) in inputs.iter_mut().flat_map(|inputs| assume_blank(inputs, kind.job(&manifest.0["spec"]))) {
+            findings.push((
+                Severity::Note,
+                Finding::new(field, format!("the ConfigMap {name} is not among these files, so it is not checked")),
+            ));
+        }
         let more =
             match inputs.and_then(|inputs| manifest.resolve(kind, namespace, &self.policies.of(namespace), &inputs)) {
                 Ok(plan) => plan.warnings.into_iter().map(|warning| (Severity::Warning, warning)).collect(),
@@ -136,11 +155,31 @@ impl Linter<'_> {
     }
 }
 
+/// Stands in for the ConfigMaps that may be in the cluster already, and returns the fields that name them.
+fn assume_blank(inputs: &mut Inputs, job: &Value) -> Vec<(String, String)> {
+    let templates = ["driverTemplateFrom", "executorTemplateFrom"].map(|field| {
+        (format!("spec.hearth.{field}"), &job["hearth"][field]["name"], job["hearth"][field]["key"].as_str())
+    });
+    let named = templates.into_iter().chain([("spec.sparkConfigMap".into(), &job["sparkConfigMap"], None)]);
+    let named =
+        named.filter_map(|(field, name, key)| Some((field, name.as_str().filter(|it| is_object_name(it))?, key)));
+    let absent: Vec<_> = named.filter(|(_, name, _)| !inputs.config_maps.contains_key(*name)).collect();
+    for (_, name, key) in &absent {
+        inputs.config_maps.entry((*name).into()).or_default().extend(key.map(|key| (key.into(), "{}".into())));
+    }
+    absent.into_iter().map(|(field, name, _)| (field, name.into())).collect()
+}
+
 impl Policies {
     fn read(path: &Path) -> Result<Self> {
         let settings =
             yaml::parse(&read_text(path)?).map_err(|problem| anyhow!("it is not YAML or JSON: {problem}"))?;
-        Ok(serde_path_to_error::deserialize::<_, Option<Self>>(settings)?.unwrap_or_default())
+        let has_policy = settings.get("policy").or(settings.get("namespacePolicies")).is_some();
+        ensure!(
+            has_policy,
+            "it has neither policy nor namespacePolicies at its top; give the settings themselves, or leave out --settings"
+        );
+        Ok(serde_path_to_error::deserialize(settings)?)
     }
 
     fn of(&self, namespace: &str) -> Settings {

@@ -6,7 +6,7 @@ use kube::{Api, Client, ResourceExt, api::ListParams};
 
 use crate::{
     apps::{self, App},
-    output::{Output, as_list, between, table_under},
+    output::{self, Output, as_list, between, table_under},
 };
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ impl List {
         apps.sort_by_key(|app| app.object.creation_timestamp());
         self.output.print(&as_list(&apps), || {
             if apps.is_empty() {
-                eprintln!("There are no apps in {}.", namespace.unwrap_or("any namespace"));
+                output::aside(format!("There are no apps in {}.", namespace.unwrap_or("any namespace")));
                 return Ok(());
             }
             table_under(

@@ -1,8 +1,8 @@
 //! The log of a driver or an executor.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use futures::{AsyncBufReadExt, StreamExt, stream};
 use hearth_crds::names::label;
 use hearth_plan::Role;
@@ -14,14 +14,16 @@ use kube::{
 };
 
 use crate::{
-    apps::{self, App, object_name},
-    output::say,
+    apps::{self, App, app_name},
+    output::{self, say},
 };
+
+const REOPEN: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Logs {
     /// The app
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = app_name)]
     app: String,
     /// The executor with this number, from 1, in place of the driver
     #[arg(short, long, value_name = "NUMBER", value_parser = clap::value_parser!(u32).range(1..))]
@@ -50,6 +52,7 @@ impl Logs {
     }
 }
 
+/// A proxy or a rotation may close a log that goes on, so it is opened again until its container has ended.
 pub async fn copy(
     source: Source<'_>,
     pod: &Pod,
@@ -58,14 +61,37 @@ pub async fn copy(
     print: impl Fn(&str) -> Result<()>,
 ) -> Result<()> {
     let container = source.spark(pod).map(|(name, _)| name.into());
-    let params = LogParams { container, follow, tail_lines: tail.map(Into::into), ..Default::default() };
-    let (mut log, mut line) = (pin!(source.pods().log_stream(&pod.name_any(), &params).await?), Vec::new());
-    while log.read_until(b'\n', &mut line).await.map_err(|error| anyhow::anyhow!("the connection broke: {error}"))? > 0
-    {
-        print(String::from_utf8_lossy(&line).trim_end_matches('\n'))?;
-        line.clear();
+    let mut params =
+        LogParams { container, follow, timestamps: true, tail_lines: tail.map(Into::into), ..Default::default() };
+    let mut may_go_on = follow && source.is_running(pod);
+    loop {
+        let (mut log, mut bytes) = (pin!(source.pods().log_stream(&pod.name_any(), &params).await?), Vec::new());
+        let printed = params.since_time;
+        let read = loop {
+            bytes.clear();
+            match log.read_until(b'\n', &mut bytes).await {
+                Ok(1..) => {}
+                end => break end,
+            }
+            let line = String::from_utf8_lossy(&bytes);
+            let (time, text) = line
+                .split_once(' ')
+                .and_then(|(time, text)| Some((Some(time.parse().ok()?), text)))
+                .unwrap_or((None, &line));
+            if time.is_none() || time > printed {
+                print(text.trim_end_matches('\n'))?;
+                (params.since_time, params.tail_lines) = (time.max(params.since_time), None);
+            }
+        };
+        if !may_go_on {
+            return read.map(drop).map_err(|error| anyhow!("the connection broke: {error}"));
+        }
+        tokio::time::sleep(REOPEN).await;
+        let Some(now) = source.pods().get_opt(&pod.name_any()).await?.filter(|now| now.uid() == pod.uid()) else {
+            return Ok(());
+        };
+        may_go_on = source.is_running(&now);
     }
-    Ok(())
 }
 
 impl Source<'_> {
@@ -74,7 +100,7 @@ impl Source<'_> {
     }
 
     /// The name and state of Spark's container.
-    pub fn spark(self, pod: &Pod) -> Option<(&str, &ContainerState)> {
+    fn spark(self, pod: &Pod) -> Option<(&str, &ContainerState)> {
         let role = if self.executor.is_some() { Role::Executor } else { Role::Driver };
         let name = &role.container_in(pod.spec.as_ref()?)?.name;
         let status = pod.status.as_ref()?.container_statuses.iter().flatten().find(|it| it.name == *name)?;
@@ -86,7 +112,7 @@ impl Source<'_> {
         let mut said = String::new();
         let tell = |app: &App| {
             if std::mem::replace(&mut said, app.summary()) != said {
-                eprintln!("Waiting for the pod. {}: {said}", self.app);
+                output::aside(format!("Waiting for the pod. {}: {said}", self.app));
             }
         };
         if let Some(pod) = self.started_pod(None, tell).await? {
@@ -129,6 +155,10 @@ impl Source<'_> {
             }
             changes.next().await.context("the watch has ended")?;
         }
+    }
+
+    pub fn is_running(self, pod: &Pod) -> bool {
+        self.spark(pod).is_some_and(|(_, state)| state.running.is_some())
     }
 
     fn has_started(self, pod: &Pod) -> bool {

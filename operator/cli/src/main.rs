@@ -80,6 +80,7 @@ const READER_IS_GONE: u8 = 141;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
+    completion::answer_script();
     let ended = match completion::asked_by_kubectl() {
         Some(words) => completion::answer(words).await.map(|()| ExitCode::SUCCESS),
         None => Box::pin(run(Arguments::parse())).await,
@@ -88,19 +89,19 @@ async fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return READER_IS_GONE.into();
         }
-        eprintln!("error: {}", cluster::explain(&error));
+        output::aside(format!("error: {}", cluster::explain(&error)));
         ExitCode::FAILURE
     })
 }
 
 async fn run(Arguments { cluster, command }: Arguments) -> Result<ExitCode> {
-    let (client, namespace) = (async || cluster.connect().await, cluster.namespace.as_deref().unwrap_or("default"));
+    let (client, chosen) = (async || cluster.connect().await, cluster.namespace.as_deref());
     match command {
-        Command::Submit(submit) => return submit.run(&client().await?, cluster.namespace.as_deref()).await,
+        Command::Submit(submit) => return submit.run(&client().await?, chosen).await,
         Command::Rerun(rerun) => return rerun.run(&client().await?).await,
         Command::Trigger(trigger) => return trigger.run(&client().await?).await,
         Command::Doctor(doctor) => return doctor.run(&client().await?).await,
-        Command::Lint(lint) => return lint.run(namespace),
+        Command::Lint(lint) => return lint.run(&cluster.namespace().await, chosen),
         Command::List(list) => list.run(&client().await?).await,
         Command::Status(status) => status.run(&client().await?).await,
         Command::Logs(logs) => Box::pin(logs.run(&client().await?)).await,
@@ -108,7 +109,7 @@ async fn run(Arguments { cluster, command }: Arguments) -> Result<ExitCode> {
         Command::Suspend(switch) => switch.run(&client().await?, true).await,
         Command::Resume(switch) => switch.run(&client().await?, false).await,
         Command::Queue(queue) => queue.run(&client().await?).await,
-        Command::Render(render) => render.run(namespace),
+        Command::Render(render) => render.run(&cluster.namespace().await),
         Command::Grant(grant) => grant.run(&client().await?).await,
         Command::Revoke(revoke) => revoke.run(&client().await?).await,
         Command::Namespaces(namespaces) => namespaces.run(&client().await?).await,

@@ -10,6 +10,8 @@ use hearth_crds::TextMap;
 use hearth_plan::{Finding, Inputs, Kind, Plan, Settings, yaml};
 use serde_json::Value;
 
+use crate::cluster::namespace_name;
+
 #[derive(clap::Args)]
 pub struct Files {
     /// A file of manifests, a folder of such files, or - for standard input
@@ -47,7 +49,7 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 pub fn read_text(path: &Path) -> Result<String> {
     let text = if path == "-" { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
-    text.context("cannot read it as UTF-8 text")
+    text.context("cannot read it")
 }
 
 fn parse(text: &str) -> Result<Vec<Manifest>> {
@@ -56,12 +58,30 @@ fn parse(text: &str) -> Result<Vec<Manifest>> {
         Some(Value::Array(items)) => items,
         _ => vec![document],
     });
-    let manifests = items.zip(1..).map(|(item, number)| {
+    let manifests = items.zip(1..).map(|(mut item, number)| {
         let is_object = item["kind"].is_string() && item["apiVersion"].is_string();
         ensure!(is_object, "document {number} is not a Kubernetes object; it needs an apiVersion and a kind");
+        as_kubectl_sends_it(&mut item);
+        // An object that was exported from a cluster has these, and could not be created with them.
+        if let Some(Value::Object(metadata)) = item.get_mut("metadata") {
+            metadata.retain(|name, _| !["resourceVersion", "uid", "managedFields"].contains(&name.as_str()));
+        }
         Ok(Manifest(item))
     });
     manifests.collect()
+}
+
+/// To kubectl, `2.0` is `2`.
+fn as_kubectl_sends_it(json: &mut Value) {
+    match json {
+        Value::Object(fields) => fields.values_mut().for_each(as_kubectl_sends_it),
+        Value::Array(items) => items.iter_mut().for_each(as_kubectl_sends_it),
+        Value::Number(number) => {
+            let whole = number.to_string().strip_suffix(".0").and_then(|digits| digits.parse().ok());
+            *number = whole.unwrap_or(number.clone());
+        }
+        _ => {}
+    }
 }
 
 impl Manifest {
@@ -86,6 +106,16 @@ impl Manifest {
 
     pub fn metadata(&self, field: &str) -> Option<&str> {
         self.0["metadata"][field].as_str().filter(|text| !text.is_empty())
+    }
+
+    /// `chosen` is the namespace that the command line gives, if it gives one.
+    pub fn check_namespace(&self, chosen: Option<&str>) -> Result<(), Finding> {
+        let Some(own) = self.metadata("namespace") else { return Ok(()) };
+        let problem = match chosen {
+            Some(chosen) if chosen != own => Some(format!("is {own}, and -n says {chosen}; keep one of the two")),
+            _ => namespace_name(own).err().map(String::from),
+        };
+        problem.map_or(Ok(()), |problem| Err(Finding::new("metadata.namespace", problem)))
     }
 
     /// The plan of its app in `namespace`.

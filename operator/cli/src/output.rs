@@ -53,8 +53,13 @@ pub fn say(line: impl Display) -> Result<()> {
     Ok(writeln!(io::stdout(), "{line}")?)
 }
 
+/// A line of standard error.
+pub fn aside(line: impl Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
 pub fn warn(warning: impl Display) {
-    eprintln!("Warning: {warning}");
+    aside(format!("Warning: {warning}"));
 }
 
 /// Aligns columns. A cell stays on its line whatever it holds.

@@ -76,6 +76,7 @@ fn room(quotas: &[ResourceQuota], pods: &[Pod], apps: &[App]) -> Room {
             |role| of_run().filter(|pod| pod.labels().get(label::SPARK_ROLE).is_some_and(|it| it == role)).count();
         let taken = Taken {
             driver: count("driver") > 0,
+            equipment: true,
             exposure: app.status.hearth.as_ref().is_some_and(|own| own.awaits_exposure.is_none()),
             executors: count("executor").try_into().unwrap_or(u32::MAX),
         };

@@ -42,8 +42,7 @@ fn objects(app: &Manifest, kind: Kind, all: &[Manifest], usual: &str) -> Result<
     let plan = app.resolve(kind, app.metadata("namespace").unwrap_or(usual), &Settings::default(), &inputs)?;
     plan.warnings.iter().for_each(|warning| warn(format!("{name}: {warning}")));
 
-    let example = Run::example();
-    let run = Run { app_uid: app.metadata("uid").unwrap_or(&example.app_uid).into(), ..example };
+    let run = Run::example();
     let start = render(&plan, &run);
     let mut objects = vec![json!(start.driver), json!(start.config_map), json!(start.service)];
     objects.extend(start.claims.iter().map(|claim| json!(claim)));

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use kube::Client;
 
 use crate::{
-    apps::{self, App, object_name},
+    apps::{self, App, app_name},
     doctor::advice,
     output::{Output, between, say, table, table_under},
 };
@@ -16,7 +16,7 @@ const EXECUTORS_SHOWN: usize = 30;
 #[derive(clap::Args)]
 pub struct Status {
     /// The app
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = app_name)]
     app: String,
     #[command(flatten)]
     output: Output,

@@ -1,8 +1,9 @@
 //! Creates the apps of a file.
 
-use std::process::ExitCode;
+use std::{collections::BTreeSet, process::ExitCode};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use hearth_crds::names::is_object_name;
 use hearth_plan::Kind;
 use kube::{
     Client,
@@ -10,10 +11,11 @@ use kube::{
     discovery::{Scope, pinned_kind},
     runtime::wait::delete::delete_and_finalize,
 };
+use tokio::time::timeout;
 
 use crate::{
     apps,
-    cluster::{Writer, has_code, namespace_name},
+    cluster::{Writer, has_code},
     manifests::{Files, Manifest},
     waiting::Waiting,
 };
@@ -33,15 +35,14 @@ impl Submit {
     /// `chosen` is the namespace that the command line gives, if it gives one.
     pub async fn run(self, client: &Client, chosen: Option<&str>) -> Result<ExitCode> {
         let manifests = self.files.all()?;
-        for (manifest, namespace) in manifests.iter().filter_map(|it| Some((it, it.metadata("namespace")?))) {
-            let name = manifest.name();
-            namespace_name(namespace).map_err(anyhow::Error::msg).with_context(|| format!("cannot submit {name}"))?;
-            let is_agreed = chosen.is_none_or(|chosen| chosen == namespace);
-            ensure!(is_agreed, "{name} names the namespace {namespace}, and -n names another; keep one of the two");
+        for manifest in &manifests {
+            manifest.check_namespace(chosen).with_context(|| format!("cannot submit {}", manifest.name()))?;
         }
         let (apps, others): (Vec<_>, Vec<_>) =
             manifests.iter().partition(|it| it.served_kind() == Some(Kind::Application));
         ensure!(!apps.is_empty(), "the file has no SparkApplication; `kubectl apply` takes the other kinds");
+
+        self.check_names(client, &apps).await?;
 
         // An app may read a ConfigMap that comes after it in the file.
         for other in others {
@@ -57,20 +58,38 @@ impl Submit {
         self.waiting.finish(client, created).await
     }
 
+    /// Before anything is written, since a ConfigMap of the file may be that of a job that is running.
+    async fn check_names(&self, client: &Client, apps: &[&Manifest]) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        for app in apps {
+            let Some(name) = app.metadata("name") else { continue };
+            let namespace = app.metadata("namespace").unwrap_or(client.default_namespace());
+            ensure!(seen.insert((namespace, name)), "two apps are called {name}; give each its own name");
+            ensure!(
+                self.replace
+                    || !is_object_name(name)
+                    || apps::api(client, namespace).get_metadata_opt(name).await?.is_none(),
+                "cannot submit {name}: it exists already; add --replace, or run it again as it is with: kubectl hearth rerun {name} -n {namespace}"
+            );
+        }
+        Ok(())
+    }
+
     async fn create(&self, client: &Client, app: &Manifest) -> Result<DynamicObject> {
         let (name, namespace) = (app.name(), app.metadata("namespace").unwrap_or(client.default_namespace()));
         let writer = Writer::new(client, &apps::resource(), Some(namespace));
         // A name is found to be taken only after every other check, so no app is deleted for one that is refused.
         match writer.create(&app.0).await {
             Err(error) if has_code(&error, 409) && self.replace => {}
-            Err(error) if has_code(&error, 409) => {
-                bail!(
-                    "it exists already; add --replace, or run it again as it is with: kubectl hearth rerun {name} -n {namespace}"
-                )
-            }
             created => return created,
         }
-        delete_and_finalize(apps::api(client, namespace), &name, &DeleteParams::foreground()).await?;
+        self.waiting.tell(&format!("{name}: waiting for the earlier app and its pods to go"))?;
+        let gone = timeout(
+            self.waiting.patience(),
+            delete_and_finalize(apps::api(client, namespace), &name, &DeleteParams::foreground()),
+        )
+        .await;
+        gone.context("the earlier app is still being deleted; submit this one again once it has gone")??;
         writer.create(&app.0).await
     }
 }

@@ -12,7 +12,7 @@ use kube::{
 };
 
 use crate::{
-    apps::{self, object_name},
+    apps::{self, schedule_name},
     cluster::Writer,
     waiting::Waiting,
 };
@@ -20,7 +20,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Trigger {
     /// The ScheduledSparkApplication
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = schedule_name)]
     schedule: String,
     /// The time that the run stands for, such as 2026-03-01T02:00:00Z, in place of now
     #[arg(long)]

@@ -9,7 +9,7 @@ use kube::{Api, Client, ResourceExt, runtime::wait::await_condition};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::{
-    apps::object_name,
+    apps::app_name,
     cluster::explain,
     logs::Source,
     output::{say, warn},
@@ -18,7 +18,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Ui {
     /// The app
-    #[arg(value_parser = object_name)]
+    #[arg(value_parser = app_name)]
     app: String,
     /// The local port; 0 takes any free one
     #[arg(short, long, default_value_t = 4040)]
@@ -33,8 +33,7 @@ impl Ui {
         let Self { app, port, address } = &self;
         let source = Source { client, namespace: client.default_namespace(), app, executor: None };
         let driver = source.await_pod().await?;
-        let runs =
-            |pod: &Pod| pod.uid() == driver.uid() && source.spark(pod).is_some_and(|(_, it)| it.running.is_some());
+        let runs = |pod: &Pod| pod.uid() == driver.uid() && source.is_running(pod);
         ensure!(runs(&driver), "the driver of {app} has ended, and its UI with it");
         let remote =
             ui_port(&driver).context("the driver declares no port spark-ui; set spark.ui.port to a number above 0")?;

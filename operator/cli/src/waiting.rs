@@ -19,14 +19,14 @@ use crate::{
     apps::{self, App},
     cluster::explain,
     logs::{self, Source},
-    output::{Output, as_list, say, warn},
+    output::{self, Output, as_list, say, warn},
 };
 
 const JOB_FAILED: u8 = 3;
 const TIMED_OUT: u8 = 4;
 const RETRY: Duration = Duration::from_secs(1);
 /// How long a log may go on after its job has ended.
-const LAST_LINES: Duration = Duration::from_secs(30);
+const LAST_LINES: Duration = Duration::from_mins(5);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("waits").args(["wait", "follow"]).multiple(true))]
@@ -53,10 +53,14 @@ impl Waiting {
     /// A line of progress. It stays out of standard output while that has the log or data.
     pub fn tell(&self, line: &str) -> Result<()> {
         if self.follow || self.output.is_data() {
-            eprintln!("{line}");
+            output::aside(line);
             return Ok(());
         }
         say(line)
+    }
+
+    pub fn patience(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::MAX)
     }
 
     pub fn announce(&self, app: DynamicObject, done: &str) -> Result<App> {
@@ -68,7 +72,7 @@ impl Waiting {
         if self.wait || self.follow {
             let progress = Progress::new(self, apps.len());
             let all = try_join_all(apps.iter_mut().map(|app| self.attend(client, app, &progress)));
-            code = match tokio::time::timeout(self.timeout.unwrap_or(Duration::MAX), all).await {
+            code = match tokio::time::timeout(self.patience(), all).await {
                 Ok(completed) => {
                     if completed?.contains(&false) {
                         JOB_FAILED
@@ -79,8 +83,13 @@ impl Waiting {
                 Err(_) => TIMED_OUT,
             };
         }
-        for app in apps.iter().filter(|app| code == TIMED_OUT && !app.has_ended()) {
-            eprintln!("error: timed out; {} goes on: {}", app.name(), app.summary());
+        for app in apps.iter().filter(|_| code == TIMED_OUT) {
+            output::aside(format!(
+                "error: timed out; {} {}: {}",
+                app.name(),
+                if app.has_ended() { "has ended" } else { "goes on" },
+                app.summary()
+            ));
         }
         match &apps[..] {
             [app] => self.output.print(app, || Ok(()))?,
@@ -97,15 +106,16 @@ impl Waiting {
         let exists = {
             let mut watching = pin!(watch(client, app, progress));
             tokio::select! {
-                exists = &mut watching => {
-                    tokio::time::timeout(LAST_LINES, logging).await.unwrap_or(Ok(()))?;
-                    exists?
-                }
-                logged = &mut logging => {
-                    logged?;
-                    watching.await?
-                }
-            }
+                            exists = &mut watching => {
+                                let logged = tokio::time::timeout(LAST_LINES, logging).await;
+            logged.inspect_err(|_| progress.aside(|| warn(format!("gave up on the rest of the log of {name}")))).unwrap_or(Ok(()))?;
+                                exists?
+                            }
+                            logged = &mut logging => {
+                                logged?;
+                                watching.await?
+                            }
+                        }
         };
         let outcome = match (exists, app.status.error_message()) {
             (false, _) => "deleted before it had ended".into(),
@@ -144,17 +154,23 @@ impl Waiting {
 async fn watch(client: &Client, app: &mut App, progress: &Progress<'_>) -> Result<bool> {
     let (name, uid) = (app.name(), app.object.uid());
     let mut versions = pin!(watch_object(apps::api(client, &app.object.namespace().unwrap_or_default()), &name));
-    let mut line = progress.line(&name);
+    let (mut line, mut is_cut_off) = (progress.line(&name), false);
     while !app.has_ended() {
         line.show(app.summary())?;
         match versions.next().await.context("the watch has ended")? {
-            Ok(Some(version)) if version.uid() == uid => *app = version.into(),
+            Ok(Some(version)) if version.uid() == uid => (*app, is_cut_off) = (version.into(), false),
             Ok(_) => return Ok(false),
             Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) if matches!(&error, kube::Error::Api(status) if [401, 403].contains(&status.code)) =>
             {
                 return Err(error).context(format!("cannot watch {name}, which goes on"));
             }
-            Err(_) => tokio::time::sleep(RETRY).await,
+            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+            Err(error) => {
+                if !std::mem::replace(&mut is_cut_off, true) {
+                    progress.aside(|| warn(format!("trying again to watch {name}: {}", explain(&error.into()))));
+                }
+                tokio::time::sleep(RETRY).await;
+            }
         }
     }
     Ok(true)

@@ -88,9 +88,25 @@ pub async fn create<Answer>(client: &Client, namespace: &str, object: &impl Seri
 where
     Answer: Resource<DynamicType = ()> + DeserializeOwned,
 {
+    post(client, namespace, object, false).await
+}
+
+/// The same as a dry run.
+pub async fn try_out<Answer>(client: &Client, namespace: &str, object: &impl Serialize) -> Result<Answer>
+where
+    Answer: Resource<DynamicType = ()> + DeserializeOwned,
+{
+    post(client, namespace, object, true).await
+}
+
+async fn post<Answer>(client: &Client, namespace: &str, object: &impl Serialize, dry_run: bool) -> Result<Answer>
+where
+    Answer: Resource<DynamicType = ()> + DeserializeOwned,
+{
     call(async {
         let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
-        let request = Request::new(Answer::url_path(&(), Some(namespace))).create(&PostParams::default(), body);
+        let request = Request::new(Answer::url_path(&(), Some(namespace)))
+            .create(&PostParams { dry_run, field_manager: None }, body);
         client.request(request.map_err(kube::Error::BuildRequest)?).await
     })
     .await

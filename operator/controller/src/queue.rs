@@ -14,12 +14,15 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use hearth_crds::application::Charge;
-use hearth_plan::quota::{ContainerDefaults, Lack, Room, rank};
+use hearth_plan::{
+    config_maps_needed,
+    quota::{ContainerDefaults, Lack, Room, rank},
+};
 use jiff::Timestamp;
 
 pub use self::{
     sharing::{Summaries, follow, publish},
-    summary::{Arrival, Summary},
+    summary::{Arrival, Summary, is_for_now},
     ticket::{Admission, Sizing, Ticket, Verdict},
 };
 use crate::{
@@ -35,6 +38,8 @@ const PLACES_SHOWN: u32 = 20;
 pub struct Queue {
     /// Set while the namespace has a queue. It is replaced whenever the size of any app may have changed.
     defaults: Option<Arc<ContainerDefaults>>,
+    /// Those that the apps were sized under.
+    settings: hearth_plan::Settings,
     tickets: AHashMap<Arc<str>, Ticket>,
 }
 
@@ -51,16 +56,24 @@ impl Queue {
     }
 
     /// Follows the quotas, LimitRanges and settings. Returns whether every app has to be decided on again.
-    pub fn govern(&mut self, store: &Store, rules: Quota, has_new_settings: bool) -> bool {
+    pub fn govern(&mut self, store: &Store, rules: Quota, settings: hearth_plan::Settings) -> bool {
         let is_limited = rules.max_running.is_some() || store.quotas.all().next().is_some();
         let defaults = (is_limited && rules.mode != Some(Mode::Off)).then(|| store.container_defaults());
-        if self.defaults.as_deref() == defaults.as_ref() && !has_new_settings {
+        if self.defaults.as_deref() == defaults.as_ref() && self.settings == settings {
             return false;
         }
-        self.defaults = defaults.map(Arc::new);
+        (self.defaults, self.settings) = (defaults.map(Arc::new), settings);
         self.tickets.retain(|_, _| self.defaults.is_some());
         self.tickets.values_mut().filter(|it| it.verdict != Verdict::Committed).for_each(Ticket::forget_size);
         true
+    }
+
+    /// Has the apps that wait sized again, where a ConfigMap has a say in that. No watch shows an edit of one.
+    pub fn doubt_sizes(&mut self, store: &Store) {
+        let reads_a_map =
+            |name: &str| store.apps.get(name).is_some_and(|app| !config_maps_needed(&app.spec()).is_empty());
+        let waiting = self.tickets.iter_mut().filter(|(_, ticket)| matches!(ticket.verdict, Verdict::Waiting { .. }));
+        waiting.filter(|(name, _)| reads_a_map(name)).for_each(|(_, ticket)| ticket.forget_size());
     }
 
     pub fn admission(&self, app: &App) -> Admission {
@@ -109,13 +122,13 @@ impl Queue {
         }
         line.sort_unstable_by(|(rank, app), (other_rank, other)| (rank, &app.name).cmp(&(other_rank, &other.name)));
 
-        let (mut changed, mut place) = (Vec::new(), 0);
+        let (mut changed, mut ahead) = (Vec::new(), Ahead::default());
         for (_, app) in line {
             let Some(ticket) = self.tickets.get_mut(&app.name) else { continue };
             // Nobody overtakes an app whose size is not known yet.
             is_known &= ticket.charge.is_some();
             let verdict = match (ticket.charge.as_deref().filter(|_| is_known), &ticket.verdict) {
-                (Some(charge), _) => offer(&mut room, store, app, charge, &mut place),
+                (Some(charge), _) => offer(&mut room, store, app, charge, &mut ahead),
                 (None, Verdict::Granted) => Verdict::Undecided,
                 (None, _) => continue,
             };
@@ -148,13 +161,28 @@ impl Queue {
     }
 }
 
-/// `ahead` counts the apps that are in line so far. One that is passed over is not.
-fn offer(room: &mut Room, store: &Store, app: &App, charge: &Charge, ahead: &mut u32) -> Verdict {
+/// How many apps are in line so far, and how many have been passed over.
+#[derive(Default)]
+struct Ahead {
+    in_line: u32,
+    passed: u32,
+}
+
+/// Beyond the first few a verdict has no figure that moves, since each change of one is a write.
+fn offer(room: &mut Room, store: &Store, app: &App, charge: &Charge, ahead: &mut Ahead) -> Verdict {
     let Err(mut shortfall) = room.offer(ledger::demand(store, app, charge)) else { return Verdict::Granted };
-    let Lack::Full(free) = &mut shortfall.lack else { return Verdict::Waiting { place: None, shortfall } };
-    *ahead += 1;
-    let place = Some(*ahead).filter(|place| *place <= PLACES_SHOWN);
-    // Further back it is not shown, and so must not make the verdict change.
-    *free = place.map(|_| *free).unwrap_or_default();
+    let mut place = None;
+    match &mut shortfall.lack {
+        Lack::Full(free) => {
+            ahead.in_line += 1;
+            place = Some(ahead.in_line).filter(|place| *place <= PLACES_SHOWN);
+            *free = place.map(|_| *free).unwrap_or_default();
+        }
+        Lack::OutOfReach(most) => {
+            ahead.passed += 1;
+            *most = most.filter(|_| ahead.passed <= PLACES_SHOWN);
+        }
+        Lack::TooLarge | Lack::Unset(_) => {}
+    }
     Verdict::Waiting { place, shortfall }
 }

@@ -91,9 +91,13 @@ impl NamespaceController {
                     changed
                 }
                 // A tenant's default may have moved any app's deadline, or its size.
-                Ok(()) = settings.changed() => self.govern(true),
+                Ok(()) = settings.changed() => {
+                    self.govern();
+                    self.store.subjects()
+                }
                 () = sleep_until(resynced + resync), if !resync.is_zero() => {
                     resynced = Instant::now();
+                    self.queue.doubt_sizes(&self.store);
                     self.store.subjects()
                 }
                 () = lull.wait(patience_ends.unwrap_or_else(Instant::now)), if patience_ends.is_some() => Vec::new(),
@@ -120,18 +124,19 @@ impl NamespaceController {
         // Deciding takes time for each executor, so it is not done again for each one of a wave.
         changed.retain(|subject| !(is_of_executor && self.work.is_gathering(subject)));
         self.wants_pass = true;
-        if is_of_limits { self.govern(false) } else { changed }
+        if is_of_limits && self.govern() { self.store.subjects() } else { changed }
     }
 
-    fn govern(&mut self, has_new_settings: bool) -> Vec<Subject> {
-        if !self.queue.govern(&self.store, self.context.settings().quota_of(&self.namespace), has_new_settings) {
-            return Vec::new();
-        }
+    /// Returns whether every app has to be decided on again.
+    fn govern(&mut self) -> bool {
+        let settings = self.context.settings();
+        let has_changed =
+            self.queue.govern(&self.store, settings.quota_of(&self.namespace), settings.for_apps(&self.namespace));
         self.wants_pass = true;
         if !self.queue.is_on() {
             self.withdraw_summary();
         }
-        self.store.subjects()
+        has_changed
     }
 
     fn pass(&mut self) -> Vec<Subject> {

@@ -51,13 +51,13 @@ pub struct Settings {
     pub batch_scheduler: Option<String>,
     /// How many objects are worked on at once
     pub concurrency: Concurrency,
-    /// The limit on requests to the API server. Lists, watches and the lease are exempt.
+    /// The limit on requests to the API server. Lists, watches, the lease and reads of ConfigMaps are exempt.
     pub api_requests: Rate,
     /// The limit on reconciles of any one object
     pub reconciles: Rate,
     /// The wait before a reconcile that failed is tried again. It doubles each time.
     pub retry: Retry,
-    /// How often every object is decided on again, from the cache and with no request. 0 is never.
+    /// How often every object is decided on again, from the cache. Apps that wait for quota read their ConfigMaps again then. 0 is never.
     pub resync_seconds: u32,
     /// Which replica runs the apps
     pub leader_election: LeaderElection,

@@ -32,7 +32,10 @@ const PORT: &str = "spark.connect.grpc.binding.port";
 pub const PORT_NAME: &str = "spark-connect-server";
 
 /// How a finding about the app reads for the author of the SparkConnect.
-const FIELDS: [(&str, &str); 8] = [
+const FIELDS: [(&str, &str); 11] = [
+    (".memory and memoryOverhead", ".memory"),
+    ("spec.driver.memoryLimit", "a limit that covers spec.server.memory and its overhead"),
+    ("spec.executor.memoryLimit", "spec.sparkConf[spark.executor.memoryOverhead]"),
     ("spec.driver.serviceAccount", "spec.server.template.spec.serviceAccountName"),
     ("spec.executor.serviceAccount", "spec.executor.template.spec.serviceAccountName"),
     ("spec.driver.image", "the image in spec.server.template"),

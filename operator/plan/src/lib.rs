@@ -49,6 +49,7 @@ pub use self::{
     resolve::{config_maps_needed, defaulted, resolve},
     run::Run,
     settings::{PodDefaults, Policy, Settings, Ui, UiIngress, strictly},
+    syntax::check_key,
 };
 
 /// The same cases on every run, so that a failure is a change in the code.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{decode::decode, resolve::fill_url, syntax::check_label};
 
 /// What a tenant decides for the apps of one namespace.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     /// What apps get, and what they may do.
     pub policy: Policy,

@@ -4,12 +4,17 @@ use serde_json::Value;
 
 /// One document, as JSON.
 pub fn parse(text: &str) -> Result<Value, String> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| error.to_string())
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| explain(&error))
 }
 
 /// Every document of a file that is not empty, as JSON.
 pub fn parse_all(text: &str) -> Result<Vec<Value>, String> {
-    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| error.to_string())
+    serde_saphyr::from_multiple_with_options(text, options()).map_err(|error| explain(&error))
+}
+
+/// Without the parser's advice to programmers.
+fn explain(error: &serde_saphyr::Error) -> String {
+    error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
 }
 
 fn options() -> serde_saphyr::Options {

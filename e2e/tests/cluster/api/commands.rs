@@ -67,13 +67,13 @@ async fn submit_passes_on_what_admission_says_and_replaces_only_when_told() {
         ("", json!({}), "cannot submit pi: it exists already; add --replace"),
         ("--replace", json!({"imgae": "x"}), "unknown field \"spec.imgae\""),
         ("--replace", json!({"mode": "client"}), "spec.mode: client mode"),
-        ("-n default", json!({}), "cannot create resource \"sparkapplications\""),
+        ("-n default --replace", json!({}), "cannot create resource \"sparkapplications\""),
     ] {
         let (code, said) = submit(options, changes).await;
         assert!(code == 1 && said.contains(expected), "{said}");
         assert_eq!(apps.api.get("pi").await.unwrap().uid(), first);
     }
-    assert_eq!(submit("--replace", json!({})).await.0, 0);
+    author.run_with("kubectl hearth submit --replace -f -", &author.kubectl("get sparkapp pi -o yaml").await).await;
     assert_ne!(apps.api.get("pi").await.unwrap().uid(), first);
 
     let generated = merged(app("", json!({})), &json!({"metadata": {"name": null, "generateName": "pi-"}}));
@@ -94,6 +94,7 @@ async fn an_app_is_listed_suspended_and_resumed() {
     assert!(author.kubectl("hearth list").await.starts_with("There are no apps in"));
     apps.start("pi", json!({})).await;
     author.is_refused("kubectl hearth rerun pi", "", "pi has not ended").await;
+    author.is_refused("kubectl hearth suspend scheduledsparkapp/pi", "", "--schedule takes a schedule's").await;
     author.is_refused("kubectl hearth status pie", "", "there is no app pie in").await;
 
     assert_eq!(author.kubectl("hearth suspend pi").await, "sparkapplication/pi suspended\n");
@@ -126,7 +127,9 @@ async fn kubectl_completes_commands_flags_and_apps() {
         let said = author.run(&format!("env PATH={}:{path} kubectl __complete hearth {words}", folder.display())).await;
         assert!(said.starts_with(expected), "{words}: {said}");
     }
-    author.run_with("bash -n", &author.kubectl("hearth completion bash").await).await;
+    let script = author.kubectl("hearth completion bash").await;
+    let press_tab = "COMP_WORDS=(kubectl-hearth lint --st) COMP_CWORD=2; $(complete -p kubectl-hearth | sed 's/.*-F //') --st; echo $COMPREPLY";
+    assert!(author.run_with("bash", &format!("{script}\n{press_tab}")).await.starts_with("--strict\n"));
 }
 
 #[tokio::test]

@@ -87,7 +87,8 @@ async fn two_hundred_edits_of_the_list_lose_no_app_and_leak_nothing() {
     let never_granted = tenant.namespace().await;
     let footprint = async || {
         let metrics = operator.metrics().await;
-        Footprint { tasks: metrics["hearth_tasks"], sockets: operator.sockets(), series: metrics.len() }
+        let series = metrics.keys().filter(|name| name.contains("namespace=")).count();
+        Footprint { tasks: metrics["hearth_tasks"], sockets: operator.sockets(), series }
     };
     let before = at_rest(&footprint).await;
 

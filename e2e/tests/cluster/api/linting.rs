@@ -1,4 +1,4 @@
-use hearth_e2e::{Tenant, app, example, state};
+use hearth_e2e::{Tenant, app, example, merged, state};
 use serde_json::json;
 
 #[tokio::test]
@@ -22,7 +22,13 @@ async fn lint_refuses_exactly_what_admission_refuses_and_names_the_field() {
         (pi(json!({"driver": {"cores": "1"}})), false, "spec.driver.cores: must be a whole number"),
         (pi(json!({"driver": {"cores": 0.5}})), false, "spec.driver.cores: must be a whole number"),
         (pi(json!({"sparkVersion": 4.1})), false, "spec.sparkVersion: must be text; put it in quotes"),
-        (pi(json!({"executor": null})), false, "spec.executor: is required"),
+        (pi(json!({"type": null})), false, "spec.type: is required"),
+        (pi(json!({"executor": {"instances": 2.0}})), true, "errors: 0"),
+        (
+            merged(pi(json!({})), &json!({"metadata": {"annotations": {"a b": "c"}}})),
+            false,
+            "metadata.annotations: \"a b\" is not a valid key",
+        ),
         (pi(json!({"restartPolicy": {"type": "never"}})), false, "write Never or Always or OnFailure"),
         (pi(json!({"driver": {"memory": "1,5g"}})), false, "spec.driver.memory: \"1,5g\" is not a size"),
         (pi(json!({"sparkConf": {"spark.ui.port": "1"}})), false, "policy does not let an app set spark.ui.port"),

@@ -156,6 +156,7 @@ async fn every_replica_rejects_what_does_not_fit_now_and_never_a_smaller_or_susp
     apps.edit("pi", sized(3, 0)).await;
     apps.edit("pi", json!({"suspend": true})).await;
     apps.reaches("pi", State::Suspended).await;
+    tenant.admin.is_refused(&format!("kubectl hearth resume pi -n {}", tenant.home), "", "the app can never fit").await;
     apps.remove("pi").await;
 }
 
@@ -218,4 +219,34 @@ async fn the_charge_is_the_api_servers_own_under_limit_ranges_and_scopes() {
     let all =
         eventually("equal sums", compare, |all: &BTreeMap<_, _>| all.values().all(|[need, used]| need == used)).await;
     assert_eq!([&all["the quota room cpu"][0], &all["the quota timed pods"][0]], ["1550m", "0"]);
+}
+
+#[tokio::test]
+async fn a_burst_does_not_overdraw_a_count_of_objects() {
+    let (tenant, _operator) = Tenant::serving("").await;
+    let namespace = tenant.granted_namespace().await;
+    // The cluster's certificate takes one, and each app needs two.
+    tenant.cluster.set_quota(&namespace, json!({"hard": {"configmaps": "6"}})).await;
+    let apps = tenant.cluster.apps(&namespace);
+    burst_of_ten(&apps).await;
+    tenant.reconfigure(&json!({"namespaces": [namespace]})).await;
+    let places = async || {
+        join_all((0..10).map(async |index| apps.status(&format!("job-{index}")).await.hearth?.queued?.place)).await
+    };
+    eventually("eight to wait", places, |places| places.iter().flatten().count() == 8).await;
+    eventually("two to run", async || live_drivers(&apps).await.len(), |count| *count == 2).await;
+}
+
+#[tokio::test]
+async fn an_app_that_waits_is_sized_again_after_an_edit_of_its_config_map() {
+    let (tenant, _operator) = with_room(3, "--set resyncSeconds=1").await;
+    let map = |count: u32| {
+        let data = json!({"spark-defaults.conf": format!("spark.executor.instances {count}")});
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "conf"}, "data": data})
+    };
+    tenant.admin.apply(&tenant.home, &map(9)).await;
+    tenant.apps().create(app("pi", json!({"sparkConfigMap": "conf", "executor": {"instances": null}}))).await;
+    tenant.apps().waits("pi", "it needs 10 requests.cpu").await;
+    tenant.admin.apply(&tenant.home, &map(2)).await;
+    tenant.apps().driver("pi").await;
 }

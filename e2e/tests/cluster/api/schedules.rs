@@ -102,3 +102,27 @@ async fn a_triggered_run_counts_towards_the_policy_and_the_history() {
     assert_eq!(tenant.cluster.read(home, NIGHTLY, "/spec/suspend").await, false);
     author.is_refused(&format!("kubectl hearth trigger daily -n {home}"), "", "there is no schedule daily in").await;
 }
+
+#[tokio::test]
+async fn replace_deletes_a_run_only_for_one_that_will_be_admitted() {
+    let (tenant, operator) = super::quota::with_room(2, "--set quota.mode=reject").await;
+    tenant.route_webhooks(&operator).await;
+    let home = &tenant.home;
+    tenant.admin.apply(home, &nightly(json!({"schedule": "@every 3s", "concurrencyPolicy": "Replace"}))).await;
+    assert!(tenant.apps().event("nightly", "RunReplaced").await.ends_with("which had not finished"));
+
+    tenant.admin.kubectl(&format!("hearth suspend --schedule nightly -n {home}")).await;
+    reports(&tenant, "observedGeneration", json!(2)).await;
+    if runs(&tenant).await.is_empty() {
+        let trigger = async || tenant.admin.attempt(&format!("kubectl hearth trigger nightly -n {home}"), "").await;
+        eventually("room for a run", trigger, Result::is_ok).await.unwrap();
+    }
+    let kept = runs(&tenant).await[0].uid();
+    tenant.cluster.set_quota(home, json!({"hard": {"requests.cpu": "1"}})).await;
+    let refusal = async || tenant.apps().dry_run(json!({})).await.unwrap_err();
+    eventually("the smaller quota", refusal, |said| said.contains("room is 1")).await;
+    tenant.admin.kubectl(&format!("hearth resume --schedule nightly -n {home}")).await;
+    let reason = async || tenant.cluster.read(home, NIGHTLY, "/status/reason").await.to_string();
+    eventually("the reason", reason, |reason| reason.contains("the app can never fit")).await;
+    assert_eq!(runs(&tenant).await[0].uid(), kept);
+}

@@ -1,4 +1,5 @@
-use hearth_e2e::{Apps, Tenant, app, eventually, example};
+use hearth_crds::names::label;
+use hearth_e2e::{Apps, Cluster, Tenant, app, eventually, example};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use serde_json::{Value, json};
@@ -55,4 +56,35 @@ async fn a_server_waits_for_quota_and_then_holds_it() {
     server_other_than(&tenant, None).await;
     apps.create(app("next", json!({}))).await;
     apps.waits("next", "would have only 2 of 4 free if every job ended").await;
+}
+
+#[tokio::test]
+async fn another_operators_server_is_replaced_and_its_service_is_taken_over() {
+    let tenant = Tenant::install(&Cluster::connect().await, "").await;
+    let (home, cluster) = (&tenant.home, &tenant.cluster);
+    tenant.admin.apply(home, &example("connect", "shared", json!({"sparkConf": {"spark.ui.port": "4045"}}))).await;
+    let uid = cluster.read(home, "sparkconnect/shared", "/metadata/uid").await;
+    let metadata = json!({
+        "name": "shared-server",
+        "labels": {label::LAUNCHED: "true", label::CONNECT_NAME: "shared", label::SPARK_ROLE: "connect-server"},
+        "ownerReferences": [{"apiVersion": "sparkoperator.k8s.io/v1alpha1", "kind": "SparkConnect", "name": "shared", "uid": uid}],
+    });
+    for (kind, spec) in [
+        (
+            "Pod",
+            json!({"serviceAccountName": "spark-operator-spark", "containers": [{"name": "server", "image": "spark"}]}),
+        ),
+        ("Service", json!({"selector": metadata["labels"], "ports": [{"name": "web-ui", "port": 4040}]})),
+    ] {
+        cluster.admin.apply(home, &json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec})).await;
+    }
+    let old = tenant.apps().pods.get("shared-server").await.unwrap();
+    let _operator = tenant.operator().await;
+    server_other_than(&tenant, Some(&old)).await;
+    reports(&tenant, "hearth/address", ":15002").await;
+    let service = cluster.read(home, "service/shared-server", "/spec").await;
+    assert_eq!(
+        (&service["selector"][label::SPARK_ROLE], &service["ports"][2]["port"]),
+        (&json!("driver"), &json!(4045))
+    );
 }

@@ -48,8 +48,8 @@ pub async fn connect(metrics: Arc<Metrics>) -> anyhow::Result<(Client, Arc<Throt
         async move {
             let (connections, throttle, metrics) = &*shared;
             let (verb, resource) = purpose(&request);
-            // No limit may cost the leader its lease, or keep a watch from opening.
-            if !["list", "watch"].contains(&verb) && resource != "leases" {
+            // No limit may cost the leader its lease, keep a watch from opening, or make a webhook late.
+            if !matches!((verb, &*resource), ("list" | "watch", _) | (_, "leases") | ("get", "configmaps")) {
                 throttle.pass().await;
             }
             let response = connections.send(request).await;

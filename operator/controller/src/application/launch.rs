@@ -114,7 +114,9 @@ impl Reconcile {
         if pod.is_driver && pod.owner.as_ref() == Some(&self.app.uid) {
             self.observed.update(name, Some(pod));
             Ok(())
-        } else if pod.is_deleted() || pod.owner.is_some() && pod.app == self.app.name {
+        } else if pod.is_deleted()
+            || pod.owner.as_ref().is_some_and(|uid| pod.app == self.app.name || self.app.is_owned_by(uid))
+        {
             Err(blocked(format!("waiting for the pod {name}, of an earlier app of this name, to be deleted")))
         } else {
             Err(refused(&format!("the pod {name} exists and is not this app's; delete it, or set spec.driver.podName")))

@@ -32,13 +32,16 @@ impl Case {
         let (front, mut refusal) = (self.current_front(), None);
         if self.hindrance.is_none() && (front.is_none() || self.current_app().is_none()) {
             let (spec, settings) = (self.connect.spec(), settings.for_apps(&self.namespace));
-            match (Server::resolve(self.connect.for_plan(&self.namespace, &spec), &settings), &self.predecessor) {
+            match Server::resolve(self.connect.for_plan(&self.namespace, &spec), &settings) {
                 // A bad edit leaves the server as it was.
-                (Err(finding), _) => refusal = Some(finding),
-                (Ok(server), _) if front.is_none() => return Step::PutService(Box::new(server)),
-                (Ok(_), Some(pod)) => return Step::DeletePod(pod.clone()),
-                (Ok(server), None) => return Step::PutApp(Box::new(server)),
+                Err(finding) => refusal = Some(finding),
+                // Another operator's server keeps its Service and its pod until the app that replaces it has been admitted.
+                Ok(server) if self.current_app().is_none() => return Step::PutApp(Box::new(server)),
+                Ok(server) => return Step::PutService(Box::new(server)),
             }
+        }
+        if let Some(pod) = self.predecessor.as_ref().filter(|_| front.is_some() && self.current_app().is_some()) {
+            return Step::DeletePod(pod.clone());
         }
         if let Some(old) = front.and_then(|front| self.fronts.iter().find(|other| other.name != front.name)) {
             return Step::DropService(old.clone());

@@ -64,11 +64,19 @@ impl Reconcile {
             (self.context.api::<Service>(&self.case.namespace), server.service(&connect.uid, connect.generation));
         let name = service.name_any();
         let existing = call_if_present(api.get(&name)).await?;
-        if existing.is_some_and(|existing| existing.owner_references().iter().all(|owner| owner.uid != connect.uid)) {
+        if existing
+            .as_ref()
+            .is_some_and(|existing| existing.owner_references().iter().all(|owner| owner.uid != connect.uid))
+        {
             self.case.hindrance = Some(format!(
                 "the Service {name} exists and is not this server's; delete it, or set spec.server.service.metadata.name"
             ));
             return Ok(());
+        }
+        // An apply would keep the ports that another operator has written, beside ours of the same names.
+        if existing.is_some_and(|existing| !existing.annotations().contains_key(annotation::GENERATION)) {
+            let ports = json!({"spec": {"ports": service.spec.as_ref().map(|spec| &spec.ports)}});
+            call(api.patch(&name, &PatchParams::apply(OPERATOR), &Patch::Merge(ports))).await?;
         }
         let front =
             Front::from(call(api.patch(&name, &PatchParams::apply(OPERATOR).force(), &Patch::Apply(service))).await?);
@@ -82,8 +90,8 @@ impl Reconcile {
         let (connect, namespace) = (&self.case.connect, &self.case.namespace);
         let manifest = server.application(&connect.uid, connect.generation);
         let app: RawApp = if let Some(old) = &self.case.app {
-            let metadata =
-                json!({"uid": old.uid, "annotations": {annotation::GENERATION: connect.generation.to_string()}});
+            let own = &manifest["metadata"];
+            let metadata = json!({"uid": old.uid, "annotations": own["annotations"], "labels": difference(&json!(old.labels), &own["labels"])});
             let spec = difference(&old.spec(), &manifest["spec"]);
             let patch = Patch::Merge(json!({"metadata": metadata, "spec": spec}));
             call(self.context.api(namespace).patch(&old.name, &PatchParams::default(), &patch)).await?

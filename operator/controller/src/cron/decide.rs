@@ -33,6 +33,9 @@ pub enum Step {
     Check,
     /// Creates the run of this tick.
     Start(Timestamp),
+    /// Deletes an unfinished run, provided that the run of this tick would be admitted.
+    MakeWay(Arc<App>, Timestamp),
+    /// Deletes a run that is past the limit of the history.
     Delete(Arc<App>),
     /// With the tick that it skips as too late, if it does.
     WriteStatus(Box<ScheduledSparkApplicationStatus>, Option<Timestamp>),
@@ -73,7 +76,7 @@ impl Case {
                 }
                 // Nothing is deleted for a run that would be refused.
                 _ if self.check.is_none() => return Step::Check,
-                (Some(run), Concurrency::Replace, _) => return Step::Delete(run.clone()),
+                (Some(run), Concurrency::Replace, _) => return Step::MakeWay(run.clone(), tick),
                 _ => return Step::Start(tick),
             }
         }
@@ -100,7 +103,7 @@ impl Case {
     /// The names of the runs in `state` that are kept, and one that is not.
     fn history(&self, state: State, kept: usize) -> (Vec<String>, Option<Arc<App>>) {
         let mut runs: Vec<_> = self.runs.iter().filter(|run| run.status.state() == state && !run.is_deleted).collect();
-        runs.sort_by_key(|run| Reverse((run.created, &run.name)));
+        runs.sort_by_key(|run| Reverse((&run.status.termination_time, run.created, &run.name)));
         (runs.iter().take(kept).map(|run| run.name.to_string()).collect(), runs.get(kept).copied().cloned())
     }
 

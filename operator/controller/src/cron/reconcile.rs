@@ -5,15 +5,16 @@ use std::sync::Arc;
 use hearth_crds::scheduled::{ScheduledSparkApplication, ScheduledSparkApplicationStatus};
 use hearth_plan::{Kind, schedule::run_name};
 use jiff::Timestamp;
+use serde_json::Value;
 use tracing::info;
 
-use super::{Case, Step};
+use super::{Case, Schedule, Step};
 use crate::{
     api::{self, Result, call, call_if_present, only_if},
     application::{App, RawApp},
     context::Context,
     events::Notice,
-    inputs,
+    inputs, queue,
     serving::{Reconciled, Versions, version},
     stored::{Raw, bounded, difference, reference, write_status},
 };
@@ -42,6 +43,7 @@ impl Reconcile {
                 Step::Rest(until) => return Ok(until.filter(|_| goes_beyond_cache)),
                 Step::Check => self.check().await?,
                 Step::Start(tick) => self.start(tick).await?,
+                Step::MakeWay(run, tick) => self.make_way(&run, tick).await?,
                 Step::Delete(run) => self.delete(&run).await?,
                 Step::WriteStatus(status, skipped) => self.write_status(&status, skipped).await?,
             }
@@ -58,19 +60,35 @@ impl Reconcile {
         Ok(())
     }
 
-    async fn start(&mut self, tick: Timestamp) -> Result<()> {
-        let schedule = self.case.schedule.clone();
-        let (stored, name) = (&schedule.stored, run_name(&schedule.stored.name, tick));
-        let run = |rules: &hearth_plan::schedule::Schedule| {
-            rules.run(stored.for_plan(&self.namespace, &stored.spec()), &stored.uid, &name, tick)
-        };
-        let manifest = match schedule.rules.as_ref().map_err(Clone::clone).and_then(run) {
-            Ok(manifest) => manifest,
-            Err(finding) => {
-                self.case.check = Some(Err(finding));
-                return Ok(());
+    /// The name and the manifest of a tick's run, or nothing if it has been noted why there is none.
+    fn run_of(&mut self, tick: Timestamp) -> Option<(String, Value)> {
+        let Schedule { stored, rules } = &*self.case.schedule;
+        let (name, spec) = (run_name(&stored.name, tick), stored.spec());
+        let manifest = rules.as_ref().ok()?.run(stored.for_plan(&self.namespace, &spec), &stored.uid, &name, tick);
+        Some((name, manifest.map_err(|finding| self.case.check = Some(Err(finding))).ok()?))
+    }
+
+    fn note_refusal(&mut self, name: &str, error: api::Error) -> Result<()> {
+        let Some(objection) = error.objection() else { return Err(error) };
+        self.case.hindrance = Some(bounded(&format!("the run {name} could not be created: {objection}")));
+        Ok(())
+    }
+
+    async fn make_way(&mut self, old: &App, tick: Timestamp) -> Result<()> {
+        let Some((name, manifest)) = self.run_of(tick) else { return Ok(()) };
+        match api::try_out::<RawApp>(&self.context.client, &self.namespace, &manifest).await {
+            // The room that it lacks may be the old run's.
+            Err(error) if !error.is_conflict() && !error.objection().is_some_and(queue::is_for_now) => {
+                return self.note_refusal(&name, error);
             }
-        };
+            _ => self.delete(old).await?,
+        }
+        self.announce(Notice::warning("RunReplaced", format!("Deleted {}, which had not finished", old.name)));
+        Ok(())
+    }
+
+    async fn start(&mut self, tick: Timestamp) -> Result<()> {
+        let Some((name, manifest)) = self.run_of(tick) else { return Ok(()) };
         let run: App = match api::create::<RawApp>(&self.context.client, &self.namespace, &manifest).await {
             Ok(run) => {
                 info!(run = name, "created a run");
@@ -80,13 +98,9 @@ impl Reconcile {
             Err(error) if error.is_conflict() => {
                 call(self.context.api::<RawApp>(&self.namespace).get(&name)).await?.into()
             }
-            Err(error) => {
-                let Some(objection) = error.objection() else { return Err(error) };
-                self.case.hindrance = Some(bounded(&format!("the run {name} could not be created: {objection}")));
-                return Ok(());
-            }
+            Err(error) => return self.note_refusal(&name, error),
         };
-        if run.is_owned_by(&stored.uid) {
+        if run.is_owned_by(&self.case.schedule.stored.uid) {
             self.written.app = Some(version(&run.resource_version));
             self.case.runs.push(Arc::new(run));
         } else {
@@ -100,9 +114,7 @@ impl Reconcile {
         let as_seen = only_if(&run.uid, run.status.state().is_final().then_some(&run.resource_version));
         call_if_present(self.context.api::<RawApp>(&self.namespace).delete(&run.name, &as_seen)).await?;
         self.case.runs.retain(|other| other.uid != run.uid);
-        if !run.status.state().is_final() {
-            self.announce(Notice::warning("RunReplaced", format!("Deleted {}, which had not finished", run.name)));
-        }
+
         self.written.app = self.written.app.max(Some(version(&run.resource_version) + 1));
         Ok(())
     }

@@ -60,7 +60,7 @@ impl Story {
                     self.runs.push(Arc::new(App { name, owner, created: self.now, ..Default::default() }));
                     self.started.push(tick);
                 }
-                Step::Delete(run) => self.runs.retain(|other| other.name != run.name),
+                Step::Delete(run) | Step::MakeWay(run, _) => self.runs.retain(|other| other.name != run.name),
                 Step::WriteStatus(status, skipped) => {
                     let stored = Parent { status: *status, ..self.schedule.stored.clone() };
                     self.schedule = Arc::new(Schedule { stored, rules: self.schedule.rules.clone() });

@@ -36,7 +36,12 @@ pub fn demand<'a>(store: &Store, app: &App, charge: &'a Charge) -> Demand<'a> {
     let (is_running, own) = (app.standing() == Standing::Running, app.status.hearth.as_ref());
     let executors = live().filter(|pod| is_running && !pod.is_driver && pod.submission_id == app.status.submission_id);
     let taken = Taken {
-        driver: live().any(|pod| pod.is_driver && pod.owner.as_ref() == Some(&app.uid) && (is_running || pod.is_gated)),
+        driver: live().any(|pod| {
+            pod.is_driver
+                && pod.owner.as_ref() == Some(&app.uid)
+                && (is_running || pod.is_gated && pod.spec_hash.as_ref() == Some(&app.spec_hash))
+        }),
+        equipment: is_running,
         exposure: is_running && own.is_none_or(|own| own.awaits_exposure.is_none()),
         executors: executors.count().try_into().unwrap_or(u32::MAX),
     };

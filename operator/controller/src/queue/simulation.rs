@@ -197,7 +197,7 @@ impl World {
         let Operator { store, queue, .. } = &mut self.operator;
         if let Some(news) = self.cluster.undelivered[watch].pop_front() {
             store.update(news, |_, _| ());
-            queue.govern(store, Quota::default(), false);
+            queue.govern(store, Quota::default(), Default::default());
         }
     }
 

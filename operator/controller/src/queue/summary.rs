@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::{Mode, Quota};
 
+const FOR_NOW: &str = "; try again when a job has ended";
+
+/// Whether a refusal is one of [`Summary::admit`] that the end of a job may lift.
+pub fn is_for_now(refusal: &str) -> bool {
+    refusal.ends_with(FOR_NOW)
+}
+
 /// A queue after its latest pass.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Summary {
@@ -36,11 +43,11 @@ impl Summary {
         if shortfall.is_hopeless() {
             Err(format!("the app can never fit: {shortfall}"))
         } else if arrival.starts_now && rules.mode == Some(Mode::Reject) {
-            Err(format!("the app does not fit now: {shortfall}; try again when a job has ended"))
+            Err(format!("the app does not fit now: {shortfall}{FOR_NOW}"))
         } else if arrival.starts_now && is_full {
             let waiting = self.waiting;
             Err(format!(
-                "the queue is full, with {waiting} waiting (the tenant's quota.maxQueued), and {shortfall}; try again later"
+                "the queue is full, with {waiting} waiting (the tenant's quota.maxQueued), and {shortfall}{FOR_NOW}"
             ))
         } else {
             Ok(())

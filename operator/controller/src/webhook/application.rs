@@ -55,6 +55,10 @@ impl Call<'_> {
                     warnings.push("the app's ConfigMaps could not be read, so it is checked only when it starts".into())
                 }
             }
+        } else if self.resumes(subject)
+            && let Some(Ok(plan)) = self.plan(subject).await
+        {
+            self.check_quota(subject, &plan).await?;
         }
         Ok(Allowed { patch: None, warnings })
     }

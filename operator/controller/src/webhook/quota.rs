@@ -8,6 +8,12 @@ use super::{Call, application::Subject};
 use crate::queue::{Arrival, Summary};
 
 impl Call<'_> {
+    /// To the quota, an app that was suspended is a new arrival.
+    pub(super) fn resumes(&self, subject: Subject<'_>) -> bool {
+        subject.kind == Kind::Application
+            && self.request.old_object.as_ref().is_some_and(|old| old.data["spec"]["suspend"] == true)
+    }
+
     pub(super) async fn check_quota(&self, subject: Subject<'_>, plan: &Plan) -> Result<(), String> {
         let Subject { kind, namespace, object } = subject;
         let summary = self.context.summaries.borrow().get(namespace).cloned();
@@ -17,7 +23,7 @@ impl Call<'_> {
             return Ok(());
         };
         let Summary { defaults, .. } = &*summary;
-        let before = match &self.request.old_object {
+        let before = match self.request.old_object.as_ref().filter(|_| !self.resumes(subject)) {
             None => None,
             Some(old) => match self.plan(Subject { object: old, ..subject }).await {
                 Some(Ok(plan)) => Some(plan.charge(defaults)),

@@ -62,11 +62,16 @@ fn lift_resources(resources: &mut Value, fields: &mut Map<String, Value>, heap_p
         Some(text) => Mebibytes::parse(text, Bare::Mebibytes).ok().map(|heap| heap.0),
         None => Some(USUAL_HEAP.min(memory.saturating_sub(LEAST_OVERHEAD))).filter(|heap| *heap >= 512),
     };
-    if let Some(heap) = heap.filter(|heap| *heap < memory) {
+    let Some(heap) = heap else { return };
+    let mut request = heap + LEAST_OVERHEAD.max(heap / 10);
+    if heap < memory {
         fields.insert("memory".into(), json!(format!("{heap}m")));
         fields.insert("memoryOverhead".into(), json!(format!("{}m", memory - heap)));
-        fields.extend(limit.and_then(mebibytes).map(|limit| ("memoryLimit".into(), json!(format!("{limit}Mi")))));
         remove("requests", "memory");
+        request = memory;
+    }
+    if let Some(limit) = limit.and_then(mebibytes).filter(|limit| *limit >= request) {
+        fields.insert("memoryLimit".into(), json!(format!("{limit}Mi")));
         remove("limits", "memory");
     }
 }

@@ -40,8 +40,10 @@ pub struct Demand<'a> {
 /// What exists of a run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Taken {
-    /// Its driver, and the objects that come with it.
+    /// Its driver.
     pub driver: bool,
+    /// The objects that come with the driver, a moment after it.
+    pub equipment: bool,
     /// Its Services and Ingresses.
     pub exposure: bool,
     /// How many executors are alive.
@@ -92,13 +94,20 @@ impl Limit {
         if self.quota.is_none() {
             return Amount::ONE * (!is_server).into();
         }
-        let (drivers, executors) = ((!taken.driver).into(), charge.executors.saturating_sub(taken.executors));
+        let executors = charge.executors.saturating_sub(taken.executors);
         let objects =
             |all: &Amounts| all.get(&self.key).copied().filter(|_| self.scopes.is_empty()).unwrap_or_default();
-        (self.of_pod(&charge.driver) + objects(&charge.objects.driver)) * drivers
+        self.of_pod(&charge.driver) * (!taken.driver).into()
+            + objects(&charge.objects.driver) * (!taken.equipment).into()
             + (self.of_pod(&charge.executor) + objects(&charge.objects.each_executor)) * executors
             + objects(&charge.objects.exposure) * (!taken.exposure).into()
             + objects(&charge.objects.first_executor) * (taken.executors == 0).into()
+    }
+
+    /// What the app's executors beyond the minimum use.
+    pub(super) fn surplus(&self, Demand { charge, taken, .. }: Demand<'_>) -> Amount {
+        let own = charge.objects.each_executor.get(&self.key).copied().filter(|_| self.scopes.is_empty());
+        (self.of_pod(&charge.executor) + own.unwrap_or_default()) * taken.executors.saturating_sub(charge.executors)
     }
 
     /// Whether only pods that are alive use it, so that a watch of pods can count all of its use.

@@ -51,8 +51,8 @@ pub enum Lack {
     Unset(Role),
     /// The whole limit is too small.
     TooLarge,
-    /// Only this much would be free if every job ended.
-    OutOfReach(Amount),
+    /// Too little would be free if every job ended: this much, where that is told.
+    OutOfReach(Option<Amount>),
     /// Only this much is free, and not kept for an app ahead of it.
     Full(Amount),
 }
@@ -83,7 +83,7 @@ impl Line {
         } else if self.limit.need(demand) <= self.free() {
             return None;
         } else if whole > self.within_reach() && self.limit.quota.is_some() {
-            Lack::OutOfReach(self.within_reach())
+            Lack::OutOfReach(Some(self.within_reach()))
         } else {
             Lack::Full(self.free())
         };
@@ -129,7 +129,7 @@ impl Room {
             if demand.is_server {
                 line.lasting += untaken;
             } else {
-                line.lent += line.limit.need(Demand::whole(demand.charge)) - untaken;
+                line.lent += line.limit.need(Demand::whole(demand.charge)) - untaken + line.limit.surplus(demand);
             }
         }
     }
@@ -183,10 +183,18 @@ impl fmt::Display for Shortfall {
         match lack {
             Lack::Full(_) if limit.quota.is_none() => write!(f, "{limit} lets {hard} apps run at once"),
             Lack::Full(free) => write!(f, "it needs {need} {resource}, and {limit} has {free} of {hard} free"),
-            Lack::OutOfReach(most) => write!(
-                f,
-                "it needs {need} {resource}, and {limit} would have only {most} of {hard} free if every job ended"
-            ),
+            Lack::OutOfReach(most) => {
+                let most = most.map_or("less".into(), |most| format!("only {most}"));
+                let mend = if limit.is_of_live_pods() {
+                    ""
+                } else {
+                    "; a finished app keeps some objects until it is deleted"
+                };
+                write!(
+                    f,
+                    "it needs {need} {resource}, and {limit} would have {most} of {hard} free if every job ended{mend}"
+                )
+            }
             Lack::TooLarge => write!(
                 f,
                 "it needs {need} {resource}, and the limit of {limit} is {hard}; ask for fewer or smaller executors, or have the quota raised"

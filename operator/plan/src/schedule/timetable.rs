@@ -117,9 +117,23 @@ fn cron(text: &str) -> Result<Cron> {
         refuse!(FIELD, "{text:?} is not a schedule: a field has no value; {mend}");
     }
     let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-    match parser.parse(text) {
+    match parser.parse(&as_kubeflow_reads(text)) {
         Ok(cron) if cron.find_next_occurrence(&LAST_CYCLE, false).is_ok() => Ok(cron),
         Ok(_) => refuse!(FIELD, "{text:?} never comes; check its day and its month"),
         Err(error) => refuse!(FIELD, "{text:?} is not a schedule: {}; {mend}", error.to_string().trim_end_matches('.')),
     }
+}
+
+/// To Kubeflow's parser `*/1` is a star, which makes a day and a weekday both count, and a week ends on Saturday.
+fn as_kubeflow_reads(text: &str) -> String {
+    let part = |part: &str, is_weekday: bool| match part.split_once('/') {
+        Some(("*" | "?", "1")) => "*".into(),
+        Some((start, step)) if is_weekday && !start.contains(['*', '?', '-']) => format!("{start}-6/{step}"),
+        _ => part.to_owned(),
+    };
+    let fields = text
+        .split(' ')
+        .zip(1..)
+        .map(|(field, number)| field.split(',').map(|it| part(it, number == 5)).collect::<Vec<_>>().join(","));
+    fields.collect::<Vec<_>>().join(" ")
 }

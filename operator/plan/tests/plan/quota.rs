@@ -42,7 +42,10 @@ fn the_charge_is_the_driver_and_the_fewest_executors() {
 fn what_an_app_has_taken_is_no_longer_reserved() {
     let (mut room, charge) = (room(&json!({"cpu": "10"})), of_cores(4));
     room.count(&charge.driver, 2, true);
-    room.reserve(Demand { taken: Taken { driver: true, exposure: true, executors: 1 }, ..Demand::whole(&charge) });
+    room.reserve(Demand {
+        taken: Taken { driver: true, equipment: true, exposure: true, executors: 1 },
+        ..Demand::whole(&charge)
+    });
     let line = &room.lines()[0];
     assert_eq!([line.used(), line.reserved, line.free()], [2, 2, 6].map(|cores| Amount::ONE * cores));
 }

@@ -124,3 +124,14 @@ fn a_run_has_its_time_in_the_schedules_zone_and_a_name_that_fits() {
     assert_eq!(run["spec"]["arguments"], json!(["2026-01-02T00:00:00+09:00", "day=2026-01-02 {{other}}"]));
     assert!(name.len() <= 63 && name.ends_with("-1767279600") && name != run_name(&long[1..], time), "{name}");
 }
+
+#[test]
+fn steps_give_the_days_that_kubeflow_gives() {
+    let saturday: Timestamp = "2026-01-03T00:00:00Z".parse().unwrap();
+    for (text, day) in [("0 6 */1 * MON-FRI", "01-05"), ("0 6 1 * */1", "02-01"), ("0 6 * * 1/2", "01-05")] {
+        assert_eq!(
+            Timetable::parse(text, None).unwrap().after(saturday).unwrap().to_string(),
+            format!("2026-{day}T06:00:00Z")
+        );
+    }
+}
