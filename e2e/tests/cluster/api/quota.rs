@@ -135,22 +135,27 @@ async fn other_peoples_pods_count_and_a_smaller_quota_evicts_nothing() {
 }
 
 #[tokio::test]
-async fn every_replica_rejects_what_does_not_fit_now_and_never_a_smaller_or_suspended_app() {
+async fn the_leader_rejects_what_does_not_fit_now_and_never_a_smaller_or_suspended_app() {
+    rejects(false).await;
+}
+
+#[tokio::test]
+async fn a_standby_gives_the_same_answers() {
+    rejects(true).await;
+}
+
+async fn rejects(asks_standby: bool) {
     let (tenant, leader) = with_room(5, "").await;
     let (apps, standby) = (tenant.apps(), tenant.operator().await);
     apps.start("pi", sized(4, 0)).await;
-    for replica in [&leader, &standby] {
-        tenant.reconfigure("").await;
-        tenant.route_webhooks(replica).await;
-        is_refused(&apps, sized(6, 0), "can never fit: it needs 6 requests.cpu, and the limit of the quota room is 5")
-            .await;
-        eventually("the mode queue", async || apps.dry_run(json!({})).await.err(), Option::is_none).await;
+    tenant.route_webhooks(if asks_standby { &standby } else { &leader }).await;
+    is_refused(&apps, sized(6, 0), "can never fit: it needs 6 requests.cpu, and the limit of the quota room is 5")
+        .await;
+    eventually("the mode queue", async || apps.dry_run(json!({})).await.err(), Option::is_none).await;
 
-        tenant.reconfigure(&json!({"namespaceQuotas": {&tenant.home: {"mode": "reject"}}})).await;
-        // Only the driver exists, so three of the four cores are a reservation.
-        is_refused(&apps, json!({}), "does not fit now: it needs 3 requests.cpu, and the quota room has 1 of 5 free")
-            .await;
-    }
+    tenant.reconfigure(&json!({"namespaceQuotas": {&tenant.home: {"mode": "reject"}}})).await;
+    // Only the driver exists, so three of the four cores are a reservation.
+    is_refused(&apps, json!({}), "does not fit now: it needs 3 requests.cpu, and the quota room has 1 of 5 free").await;
     set_room(&tenant, 1).await;
     is_refused(&apps, sized(2, 0), "can never fit").await;
     apps.edit("pi", sized(3, 0)).await;
