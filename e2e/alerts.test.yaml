@@ -2,6 +2,7 @@
 rule_files: [../charts/hearth-tenant/files/alerts.yaml]
 tests:
   - name: healthy
+    interval: 1m
     input_series:
       - {series: 'hearth_leader{tenant="HOME", pod="a"}', values: 1x90}
       - {series: 'hearth_leader{tenant="HOME", pod="b"}', values: 0x90}
@@ -14,6 +15,7 @@ tests:
     promql_expr_test:
       - {expr: count(ALERTS), eval_time: 80m, exp_samples: []}
   - name: broken
+    interval: 1m
     input_series:
       - {series: 'hearth_namespace_served{tenant="HOME"}', values: 0x90}
       - {series: 'hearth_settings_current{tenant="HOME"}', values: 0x90}

@@ -6,7 +6,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::{Person, eventually, state, unique};
+use crate::{Person, state, unique, within};
 
 /// One of Hearth's programs, outside a pod. It is killed when this is dropped.
 pub struct Process {
@@ -27,7 +27,7 @@ impl Process {
 
     /// Waits for a whole line with `words`, and returns it.
     pub async fn says(&self, words: &str) -> String {
-        let log = eventually(words, async || self.log(), |log| log.contains(words) && log.ends_with('\n')).await;
+        let log = within(180, words, async || self.log(), |log| log.contains(words) && log.ends_with('\n')).await;
         log.lines().find(|line| line.contains(words)).unwrap().into()
     }
 

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result, ensure};
+use futures::FutureExt;
 use hearth_plan::Role;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, ResourceExt, runtime::wait::await_condition};
@@ -70,6 +71,7 @@ async fn forward(mut browser: TcpStream, pods: Api<Pod>, pod: String, port: u16)
     // A browser drops connections as it likes.
     _ = tokio::io::copy_bidirectional(&mut browser, &mut tunnel.take_stream(port).context("the tunnel has no stream")?)
         .await;
+    let failure = tunnel.take_error(port).and_then(FutureExt::now_or_never).flatten();
     tunnel.abort();
-    Ok(())
+    failure.map_or(Ok(()), |failure| Err(anyhow::Error::msg(failure)))
 }

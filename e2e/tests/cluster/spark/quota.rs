@@ -55,7 +55,7 @@ async fn the_charge_equals_what_the_quota_counts_once_spark_has_started_its_pods
         ),
     ] {
         eventually("an empty namespace", limits, |all| all.iter().all(|(limit, used)| *used == at_rest(limit))).await;
-        changes["arguments"] = json!(["100000"]);
+        changes["arguments"] = json!(["1", "600"]);
         apps.start(name, changes).await;
         apps.first_executor(name).await;
         let status = apps.status(name).await;

@@ -40,7 +40,7 @@ async fn the_real_client_runs_a_shuffle_through_the_service_before_and_after_the
         lost = status["server"]["podIp"].clone();
         tenant.admin.kubectl(&format!("delete pod shared-server -n {home} --grace-period 1")).await;
     }
-    tenant.admin.kubectl(&format!("delete sparkconnect shared -n {home} --cascade foreground --timeout 2m")).await;
+    tenant.admin.kubectl(&format!("delete sparkconnect shared -n {home} --cascade=foreground --timeout 2m")).await;
     assert!(cluster.read(home, "pod/shared-server", "").await.is_null());
 }
 
