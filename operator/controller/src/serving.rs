@@ -37,8 +37,10 @@ use crate::{api, context::Context, queue::Queue};
 
 /// How long reconciles in hand may take to finish when the namespace is released.
 const DRAIN: Duration = Duration::from_secs(5);
-/// A pass of the queue is followed by a pause so many times as long, which leaves time for the rest of the work.
-const PASS_PAUSE: u32 = 4;
+/// The queue's passes take at most one part in so many of the time, which leaves the rest for other work.
+const PASS_SHARE: u32 = 5;
+/// How much time they can save up. The end of a job takes a few in a row, and those should not wait.
+const PASS_CREDIT: Duration = Duration::from_secs(1);
 
 pub struct NamespaceController {
     context: Arc<Context>,
@@ -87,7 +89,7 @@ impl NamespaceController {
                 () = sleep_until(next_pass), if may_pass => {
                     let start = Instant::now();
                     let changed = self.pass();
-                    next_pass = Instant::now() + start.elapsed() * PASS_PAUSE;
+                    next_pass = next_pass.max(start - PASS_CREDIT) + start.elapsed() * PASS_SHARE;
                     changed
                 }
                 // A tenant's default may have moved any app's deadline, or its size.

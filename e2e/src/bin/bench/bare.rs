@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     drivers::Drivers,
-    load::{in_parallel, manifests},
+    load::{self, in_parallel, manifests},
 };
 
 pub struct Bare<'a> {
@@ -32,6 +32,20 @@ impl<'a> Bare<'a> {
             apps: cluster.apps(namespace),
             plan: resolve(example, &Default::default(), &Inputs::default()).unwrap(),
         }
+    }
+
+    pub async fn in_new_namespace(cluster: &'a Cluster) -> Self {
+        let namespace = cluster.namespace("bare").await;
+        cluster.admin.kubectl(&format!("create serviceaccount spark-operator-spark -n {namespace}")).await;
+        Self::new(cluster, &namespace, json!({}))
+    }
+
+    pub async fn one_at_a_time(&self) -> Vec<Duration> {
+        let (mut drivers, mut times) = (Drivers::watch(&self.apps).await, Vec::new());
+        for manifest in manifests("single", 100) {
+            times.push(load::one(&mut drivers, self.start(manifest)).await);
+        }
+        times
     }
 
     pub async fn burst(&self, prefix: &str, count: usize) -> Duration {

@@ -36,9 +36,9 @@ pub async fn burst(apps: &Apps, drivers: &mut Drivers, count: usize) -> Duration
     start.elapsed()
 }
 
-pub async fn one(apps: &Apps, drivers: &mut Drivers, manifest: Value) -> Duration {
+pub async fn one(drivers: &mut Drivers, create: impl Future) -> Duration {
     let start = Instant::now();
-    tokio::join!(apps.create(manifest), drivers.more_may_run(1));
+    tokio::join!(create, drivers.more_may_run(1));
     let time = start.elapsed();
     tokio::time::sleep(PAUSE).await;
     time
@@ -47,7 +47,7 @@ pub async fn one(apps: &Apps, drivers: &mut Drivers, manifest: Value) -> Duratio
 pub async fn one_at_a_time(apps: &Apps, drivers: &mut Drivers) -> Vec<Duration> {
     let mut times = Vec::new();
     for manifest in manifests("single", 100) {
-        times.push(one(apps, drivers, manifest).await);
+        times.push(one(drivers, apps.create(manifest)).await);
     }
     times
 }

@@ -7,7 +7,7 @@ use std::{
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use hearth_crds::tenant::NamespaceState;
-use hearth_e2e::{Apps, Cluster, Tenant};
+use hearth_e2e::{Apps, Cluster, Tenant, eventually};
 use kube::runtime::watcher::watch_object;
 use serde_json::json;
 
@@ -32,14 +32,15 @@ pub async fn measure(cluster: &Cluster, count: usize) {
     tokio::time::sleep(REST).await;
     row("Requests in 20 s for those apps at rest", &(usage::requests(&operator).await - before).to_string());
 
+    row("One app through the bare client", &spread(Bare::in_new_namespace(cluster).await.one_at_a_time().await));
+
     // The API server slows as it fills, so the bare client has half of its burst on either side of Hearth's.
-    let namespace = cluster.namespace("bare").await;
-    cluster.admin.kubectl(&format!("create serviceaccount spark-operator-spark -n {namespace}")).await;
-    let bare = Bare::new(cluster, &namespace, json!({}));
+    let (bare, empty) = (Bare::in_new_namespace(cluster).await, second_namespace(&tenant).await);
     let first_half = bare.burst("before", count / 2).await;
 
+    let mut drivers = Drivers::watch(&empty).await;
     let (cpu, requests) = (usage::cpu(&operator), usage::requests(&operator).await);
-    let rate = per_minute(count, load::burst(&tenant.apps(), &mut drivers, count).await);
+    let rate = per_minute(count, load::burst(&empty, &mut drivers, count).await);
     let (cpu, requests) = (usage::cpu(&operator).saturating_sub(cpu), usage::requests(&operator).await - requests);
     let memory = usage::resident_mib(&operator);
     operator.kill().await;
@@ -58,11 +59,8 @@ pub async fn measure(cluster: &Cluster, count: usize) {
 
 pub async fn measure_fairness(count: usize) {
     let (tenant, operator) = Tenant::serving("").await;
-    let quiet = tenant.granted_namespace().await;
-    tenant.reconfigure(&json!({"namespaces": [tenant.home, quiet]})).await;
-    tenant.reaches(&quiet, NamespaceState::Served).await;
     tenant.route_webhooks(&operator).await;
-    let (busy, quiet) = (tenant.apps(), tenant.cluster.apps(&quiet));
+    let (busy, quiet) = (tenant.apps(), second_namespace(&tenant).await);
     let (mut busy_drivers, mut quiet_drivers) = (Drivers::watch(&busy).await, Drivers::watch(&quiet).await);
     let probes = count / 8;
     let earlier = load::in_parallel(manifests("earlier", probes), |manifest| busy.create(manifest));
@@ -73,7 +71,7 @@ pub async fn measure_fairness(count: usize) {
     let starts = async {
         let mut times = Vec::new();
         for manifest in manifests("quiet", probes).take_while(|_| burst.peek().is_none()) {
-            times.push(load::one(&quiet, &mut quiet_drivers, manifest).await);
+            times.push(load::one(&mut quiet_drivers, quiet.create(manifest)).await);
         }
         times
     };
@@ -87,6 +85,15 @@ pub async fn measure_fairness(count: usize) {
     let (_, starts, lags) = tokio::join!(burst.clone(), starts, lags);
     row("One app in a quiet namespace during another's burst", &spread(starts));
     row("From a pod's change to its app's status, in the namespace of that burst", &spread(lags));
+}
+
+async fn second_namespace(tenant: &Tenant) -> Apps {
+    let namespace = tenant.granted_namespace().await;
+    tenant.reconfigure(&json!({"namespaces": [tenant.home, namespace]})).await;
+    tenant.reaches(&namespace, NamespaceState::Served).await;
+    let apps = tenant.cluster.apps(&namespace);
+    eventually("the webhooks to cover it", async || apps.is_defaulted().await, |it| *it).await;
+    apps
 }
 
 async fn status_lag(apps: &Apps, name: &str) -> Duration {

@@ -112,7 +112,7 @@ async fn two_hundred_edits_of_the_list_lose_no_app_and_leak_nothing() {
 
     tenant.reconfigure("").await;
     tenant.reports("only its home", |status| status.namespaces.keys().eq([&tenant.home])).await;
-    // The client keeps a spare connection until it has been idle for 90 s, so there may be fewer than at the start.
+    // The client keeps a spare connection until it has been idle for a while, so there may be fewer than at the start.
     let is_back =
         |now: &Footprint| now.tasks <= before.tasks && now.sockets <= before.sockets && now.series == before.series;
     let after = within(240, &format!("a return to {before:?}"), &footprint, is_back).await;

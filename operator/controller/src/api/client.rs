@@ -52,7 +52,10 @@ pub async fn connect(metrics: Arc<Metrics>) -> anyhow::Result<(Client, Arc<Throt
             if !matches!((verb, &*resource), ("list" | "watch", _) | (_, "leases") | ("get", "configmaps")) {
                 throttle.pass().await;
             }
-            let response = connections.send(request).await;
+            let response = match verb {
+                "list" | "watch" => connections.multiplex(request).await,
+                _ => connections.call(request).await,
+            };
             metrics.count_request(verb, &resource, response.as_ref().ok().map(http::Response::status));
             response
         }

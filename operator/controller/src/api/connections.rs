@@ -1,6 +1,7 @@
-//! Connections to the API server, over HTTP/2 where it is offered.
+//! Connections to the API server: HTTP/2 for watches where it is offered, and HTTP/1.1 for the rest.
 //!
-//! With kube's own HTTP/1.1 client every watch has a TLS connection, which is most of what a namespace would cost.
+//! With HTTP/1.1 every watch has a TLS connection, which is most of what a namespace would cost. But the API server
+//! spends less on a short request over HTTP/1.1, and its processor is what limits a burst.
 
 use std::{
     sync::{
@@ -31,10 +32,14 @@ const CONNECTION_WINDOW: u32 = 16 << 20;
 /// A connection that has died in silence would otherwise stall all of its watches.
 const PING: Duration = Duration::from_secs(15);
 
+/// How long a spare connection from a burst is kept.
+const SPARE: Duration = Duration::from_secs(30);
+
 type Connection = Client<HttpsConnector<HttpConnector>, Body>;
 pub type Answer = Response<UnsyncBoxBody<axum::body::Bytes, BoxError>>;
 
 pub struct Connections {
+    for_calls: Connection,
     connector: HttpsConnector<HttpConnector>,
     /// Each stream holds a reference to its connection, so the count of those is its load.
     open: Mutex<Vec<Arc<Connection>>>,
@@ -48,15 +53,27 @@ impl Connections {
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_connect_timeout(config.connect_timeout);
-        let mut tls = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
-        if let Some(name) = config.tls_server_name.clone() {
-            tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));
-        }
-        let connector = tls.enable_all_versions().wrap_connector(tcp);
-        Ok(Self { connector, open: Mutex::default(), speaks_http2: AtomicBool::new(false) })
+        let tls = || {
+            let tls = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
+            anyhow::Ok(match config.tls_server_name.clone() {
+                Some(name) => tls.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?)),
+                None => tls,
+            })
+        };
+        let for_calls = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(SPARE)
+            .build(tls()?.enable_http1().wrap_connector(tcp.clone()));
+        let connector = tls()?.enable_all_versions().wrap_connector(tcp);
+        Ok(Self { for_calls, connector, open: Mutex::default(), speaks_http2: AtomicBool::new(false) })
     }
 
-    pub async fn send(&self, request: Request<Body>) -> Result<Answer, BoxError> {
+    pub async fn call(&self, request: Request<Body>) -> Result<Answer, BoxError> {
+        Ok(self.for_calls.request(request).await?.map(|body| body.map_err(BoxError::from).boxed_unsync()))
+    }
+
+    /// For watches, and for the lists with which thousands of them may begin at once.
+    pub async fn multiplex(&self, request: Request<Body>) -> Result<Answer, BoxError> {
         let connection = self.with_room();
         let response = connection.request(request).await?;
         self.speaks_http2.store(response.version() == Version::HTTP_2, Ordering::Relaxed);
