@@ -43,7 +43,7 @@ impl<'a> Bare<'a> {
     pub async fn one_at_a_time(&self) -> Vec<Duration> {
         let (mut drivers, mut times) = (Drivers::watch(&self.apps).await, Vec::new());
         for manifest in manifests("single", 100) {
-            times.push(load::one(&mut drivers, self.start(manifest)).await);
+            times.push(load::one(&mut drivers, Box::pin(self.start(manifest))).await);
         }
         times
     }
