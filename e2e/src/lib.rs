@@ -75,6 +75,8 @@ impl Cluster {
         self.admin
             .kubectl(&format!("create rolebinding {name} -n {namespace} --user {name} --clusterrole {role}"))
             .await;
+        // The API server authorizes from a cache.
+        person.succeeds(&format!("kubectl auth can-i list pods -n {namespace}"), "").await;
     }
 
     /// Sets the ResourceQuota `room`, and waits until the API server enforces it.

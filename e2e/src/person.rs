@@ -4,7 +4,7 @@ use kube::{Client, Config, config::Kubeconfig};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{repo, state, unique};
+use crate::{eventually, repo, state, unique};
 
 /// Somebody with a kubeconfig, who runs real programs with it.
 #[derive(Clone)]
@@ -74,6 +74,11 @@ impl Person {
 
     pub async fn run_with(&self, line: &str, input: &str) -> String {
         self.attempt(line, input).await.unwrap_or_else(|output| panic!("{} ran `{line}`: {output}", self.name))
+    }
+
+    /// Runs a command again and again until it works.
+    pub async fn succeeds(&self, line: &str, input: &str) -> String {
+        eventually(&format!("`{line}` to work"), async || self.attempt(line, input).await, Result::is_ok).await.unwrap()
     }
 
     pub async fn run(&self, line: &str) -> String {

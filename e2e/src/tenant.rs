@@ -27,7 +27,9 @@ impl Tenant {
     /// A tenant that serves its home, with its operator as a process, for a cluster with no node.
     pub async fn serving(options: &str) -> (Self, Process) {
         // A pod of the operator would never run, and would count against a quota.
-        let tenant = Self::install(&Cluster::connect().await, &format!("--set replicas=0 {options}")).await;
+        // Nothing restarts this process, so a long lease keeps a stall of the machine from ending it.
+        let options = format!("--set replicas=0 --set leaderElection.leaseSeconds=600 {options}");
+        let tenant = Self::install(&Cluster::connect().await, &options).await;
         let operator = tenant.operator().await;
         tenant.reaches(&tenant.home, NamespaceState::Served).await;
         (tenant, operator)

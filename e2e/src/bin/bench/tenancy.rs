@@ -53,7 +53,7 @@ async fn grant_namespaces(tenant: &Tenant) -> Vec<Duration> {
 }
 
 async fn fail_over(signal: &str) -> Duration {
-    let (tenant, mut leader) = Tenant::serving("").await;
+    let (tenant, mut leader) = Tenant::serving("--set leaderElection.leaseSeconds=15").await;
     let standby = tenant.operator().await;
     standby.port("probes").await;
     let (apps, mut drivers) = (tenant.apps(), Drivers::watch(&tenant.apps()).await);

@@ -33,7 +33,7 @@ async fn an_app_follows_its_driver_to_either_end() {
 
 #[tokio::test]
 async fn a_bad_app_fails_alone_with_its_field_and_the_mend() {
-    let (tenant, mut operator) = Tenant::serving("").await;
+    let (tenant, mut operator) = Tenant::serving("--set leaderElection.leaseSeconds=15").await;
     let apps = tenant.apps();
     let stray_level =
         json!({"spec": {"containers": [{"name": "x", "resources": {"requests": {"requests": {"cpu": 1}}}}]}});
@@ -77,16 +77,14 @@ async fn a_start_that_was_cut_short_is_finished_with_the_same_pod() {
     let (tenant, _operator) = Tenant::serving("--set-string quota.mode=off").await;
     let (apps, home) = (tenant.apps(), &tenant.home);
     // The quota stops the start between the pod and its Service, where a crash could too.
-    tenant.cluster.admin.kubectl(&format!("create quota no-services -n {home} --hard services=0")).await;
+    tenant.cluster.set_quota(home, json!({"hard": {"services": "0"}})).await;
     apps.create(app("pi", json!({}))).await;
-    apps.reports("pi", "why it waits", |status| {
-        status.conditions.iter().any(|it| it.message.contains("quota: no-services"))
-    })
-    .await;
+    apps.reports("pi", "why it waits", |status| status.conditions.iter().any(|it| it.message.contains("quota: room")))
+        .await;
     let held = apps.pods.get("pi-driver").await.unwrap();
     assert!(!Apps::may_run(&held));
 
-    tenant.cluster.admin.kubectl(&format!("delete quota no-services -n {home}")).await;
+    tenant.cluster.admin.kubectl(&format!("delete quota room -n {home}")).await;
     assert_eq!(apps.driver("pi").await.uid(), held.uid());
     assert_eq!(apps.status("pi").await.submission_attempts, Some(1));
 }

@@ -24,7 +24,7 @@ async fn submit_reports_each_step_and_exits_with_the_outcome() {
     apps.end_driver("ahead", 0).await;
     let driver = apps.driver("word-count").await;
     apps.run_driver("word-count").await;
-    apps.add_executor(&driver, 1).await.unwrap();
+    eventually("room for an executor", async || apps.add_executor(&driver, 1).await.err(), Option::is_none).await;
     submit.says("word-count: RUNNING, ").await;
     apps.end_driver("word-count", 0).await;
     assert!(submit.exit().await.success());

@@ -20,14 +20,14 @@ async fn stream_of_apps(apps: Apps, is_over: &Cell<bool>) -> usize {
     count
 }
 
-async fn serving_with_webhooks() -> (Tenant, Process) {
-    let (tenant, operator) = Tenant::serving("").await;
+async fn serving_with_webhooks(options: &str) -> (Tenant, Process) {
+    let (tenant, operator) = Tenant::serving(options).await;
     tenant.route_webhooks(&operator).await;
     (tenant, operator)
 }
 
 async fn misfortunes_of_a_third_tenant() {
-    let (tenant, mut operator) = serving_with_webhooks().await;
+    let (tenant, mut operator) = serving_with_webhooks("--set leaderElection.leaseSeconds=15").await;
 
     operator.signal("STOP").await;
     assert!(!tenant.apps().is_defaulted().await, "its webhook hangs");
@@ -54,7 +54,7 @@ async fn misfortunes_of_a_third_tenant() {
 
 #[tokio::test]
 async fn two_tenants_do_not_notice_a_third_that_comes_breaks_and_goes() {
-    let ((a, _operator_a), (b, _operator_b)) = tokio::join!(serving_with_webhooks(), serving_with_webhooks());
+    let ((a, _operator_a), (b, _operator_b)) = tokio::join!(serving_with_webhooks(""), serving_with_webhooks(""));
     let untouched = async || {
         let names = format!("hearth-{} hearth-{}", a.home, b.home);
         let get = format!(

@@ -114,12 +114,11 @@ async fn replace_deletes_a_run_only_for_one_that_will_be_admitted() {
     tenant.admin.kubectl(&format!("hearth suspend --schedule nightly -n {home}")).await;
     reports(&tenant, "observedGeneration", json!(2)).await;
     if runs(&tenant).await.is_empty() {
-        let trigger = async || tenant.admin.attempt(&format!("kubectl hearth trigger nightly -n {home}"), "").await;
-        eventually("room for a run", trigger, Result::is_ok).await.unwrap();
+        tenant.admin.succeeds(&format!("kubectl hearth trigger nightly -n {home}"), "").await;
     }
     let kept = runs(&tenant).await[0].uid();
     tenant.cluster.set_quota(home, json!({"hard": {"requests.cpu": "1"}})).await;
-    let refusal = async || tenant.apps().dry_run(json!({})).await.unwrap_err();
+    let refusal = async || tenant.apps().dry_run(json!({})).await.err().unwrap_or_default();
     eventually("the smaller quota", refusal, |said| said.contains("room is 1")).await;
     tenant.admin.kubectl(&format!("hearth resume --schedule nightly -n {home}")).await;
     let reason = async || tenant.cluster.read(home, NIGHTLY, "/status/reason").await.to_string();

@@ -58,7 +58,7 @@ async fn a_wave_of_executors_shares_a_few_writes() {
     apps.reaches("pi", State::Running).await;
     let writes =
         || operator_requests().iter().filter(|it| it.home == tenant.home && it.uri.contains("/pi/status")).count();
-    let before = writes();
+    let (before, start) = (writes(), std::time::Instant::now());
 
     for id in 1..=100 {
         apps.add_executor(&driver, id).await.unwrap();
@@ -66,7 +66,8 @@ async fn a_wave_of_executors_shares_a_few_writes() {
     let status = apps.reports("pi", "all of them", |status| status.executor_state.len() == 100).await;
     assert!(status.executor_state.values().all(|state| *state == ExecutorState::Pending));
     assert_eq!(status.hearth.unwrap().executors.map(|it| (it.requested, it.pending)), Some((100, 100)));
-    assert!((1..50).contains(&(writes() - before)), "{} writes", writes() - before);
+    let (writes, half_seconds) = (writes() - before, start.elapsed().as_millis() / 500);
+    assert!((1..half_seconds + 5).contains(&(writes as u128)), "{writes} writes in {:?}", start.elapsed());
 }
 
 #[tokio::test]

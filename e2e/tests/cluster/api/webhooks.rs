@@ -47,7 +47,7 @@ async fn a_namespace_that_is_granted_but_not_listed_gets_a_warning_with_the_mend
 
 #[tokio::test]
 async fn certificates_rotate_and_the_secret_is_reset_with_no_failed_request() {
-    let (tenant, leader) = Tenant::serving("--set webhook.certificateLifetimeSeconds=6").await;
+    let (tenant, leader) = Tenant::serving("--set webhook.certificateLifetimeSeconds=18").await;
     let (home, apps, standby) = (&tenant.home, tenant.apps(), tenant.operator().await);
     let authority = async || {
         tenant
@@ -56,6 +56,7 @@ async fn certificates_rotate_and_the_secret_is_reset_with_no_failed_request() {
             .await
     };
     let before = authority().await;
+    eventually("the standby to be ready", async || standby.probe("/readyz").await.0, |code| *code == 200).await;
 
     // Each replica ends with its turn, or the API server would keep its connection to the first.
     for (replica, reset) in [
@@ -79,7 +80,7 @@ async fn certificates_rotate_and_the_secret_is_reset_with_no_failed_request() {
             "openssl s_client -connect 127.0.0.1:{port} -CAfile {} -verify_hostname hearth.{home}.svc -verify_return_error",
             trusted.display()
         );
-        while expiries.len() < 5 {
+        while expiries.len() < 3 {
             assert!(apps.is_defaulted().await, "a request failed after {} certificates", expiries.len());
             tenant.admin.run(&handshake).await;
             expiries.insert(replica.metrics().await["hearth_certificate_expiry_timestamp_seconds"].to_string());

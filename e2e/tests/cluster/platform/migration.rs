@@ -11,7 +11,7 @@ async fn kubeflows_crds_and_apps_are_taken_over_whole() {
     let cluster = bare_cluster().await;
     let (admin, etl) = (&cluster.admin, &cluster.namespace("etl").await);
     admin.run_with("kubectl create -f -", &recordings.text("crds.json")).await;
-    admin.kubectl("wait crd --all --for condition=Established").await;
+    admin.succeeds("kubectl wait crd --all --for condition=Established", "").await;
     admin
         .kubectl(&format!("create deployment theirs -n {etl} --image ghcr.io/kubeflow/spark-operator/controller"))
         .await;

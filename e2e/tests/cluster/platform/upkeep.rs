@@ -24,14 +24,14 @@ async fn drift_in_a_crd_or_a_role_is_repaired() {
         admin.kubectl(&damage).await;
         eventually(&format!("the repair after {damage}"), async || state().await == whole, |is_whole| *is_whole).await;
     }
+    let counted = async || controller.metrics().await["hearth_installer_changes_total{result=\"success\"}"];
+    eventually("the repairs to be counted", counted, |count| *count >= 3.0).await;
     let repairs = controller
         .log()
         .lines()
         .filter(|line| line.contains("wrote clusterrole/") || line.contains("wrote customresource"))
         .count();
     assert_eq!(repairs, 3, "what has not drifted is not written: {}", controller.log());
-    let counted = async || controller.metrics().await["hearth_installer_changes_total{result=\"success\"}"];
-    eventually("the repairs to be counted", counted, |count| *count >= 3.0).await;
 
     let account = Person::account("hearth-system", "hearth-installer").await;
     for action in

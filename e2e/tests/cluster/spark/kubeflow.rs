@@ -11,8 +11,8 @@ const KINDS: &str = "services,configmaps,ingresses,pdb,podgroups.scheduling.volc
 async fn tenant_with_fixtures(recordings: &Recordings, options: &str) -> Tenant {
     let tenant = Tenant::install(&Cluster::connect().await, &format!("--wait {options}")).await;
     let apply = format!("kubectl apply --server-side -n {} -f -", tenant.home);
-    tenant.cluster.admin.run_with(&apply, &recordings.text("fixtures.yaml")).await;
-    tenant.cluster.admin.kubectl("wait crd --all --for condition=Established").await;
+    tenant.cluster.admin.succeeds(&apply, &recordings.text("fixtures.yaml")).await;
+    tenant.cluster.admin.succeeds("kubectl wait crd --all --for condition=Established", "").await;
     tenant
 }
 

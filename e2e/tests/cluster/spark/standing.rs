@@ -2,7 +2,7 @@
 
 use hearth_crds::application::State;
 use hearth_e2e::{Cluster, Tenant, example, within};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// It prints the sums of a shuffle, and the pods in which its tasks ran.
 const CLIENT: &str = r#"
@@ -40,8 +40,8 @@ async fn the_real_client_runs_a_shuffle_through_the_service_before_and_after_the
         lost = status["server"]["podIp"].clone();
         tenant.admin.kubectl(&format!("delete pod shared-server -n {home} --grace-period 1")).await;
     }
-    tenant.admin.kubectl(&format!("delete sparkconnect shared -n {home} --cascade=foreground --timeout 2m")).await;
-    assert!(cluster.read(home, "pod/shared-server", "").await.is_null());
+    tenant.admin.kubectl(&format!("delete sparkconnect shared -n {home}")).await;
+    within(120, "the server to go", async || cluster.read(home, "pod/shared-server", "").await, Value::is_null).await;
 }
 
 #[tokio::test]
