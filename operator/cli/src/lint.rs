@@ -1,22 +1,22 @@
 //! What admission would say, with no cluster: first the API server by its schema, and then the tenant's webhook.
 
 mod schema;
+mod tenant;
 
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use hearth_crds::names::is_object_name;
-use hearth_plan::{Finding, Inputs, Kind, Policy, Settings, check_key, yaml};
-use serde::{Deserialize, Serialize};
+use hearth_plan::{Finding, Inputs, Kind, check_key};
+use serde::Serialize;
 use serde_json::Value;
 
-use self::schema::Schemas;
+use self::{schema::Schemas, tenant::Tenant};
 use crate::{
-    manifests::{Files, Manifest, read_text},
+    manifests::{Files, Manifest},
     output::{Output, say},
 };
 
@@ -24,7 +24,7 @@ use crate::{
 pub struct Lint {
     #[command(flatten)]
     files: Files,
-    /// A tenant's settings or chart values, whose policy then applies
+    /// A tenant's settings or chart values, which then apply
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
     /// Fails on a warning too
@@ -32,13 +32,6 @@ pub struct Lint {
     strict: bool,
     #[command(flatten)]
     output: Output,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Policies {
-    policy: Policy,
-    namespace_policies: BTreeMap<String, Policy>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -61,7 +54,7 @@ struct Remark<'a> {
 
 struct Linter<'a> {
     schemas: Schemas,
-    policies: Policies,
+    tenant: Tenant,
     all: Vec<&'a Manifest>,
     namespace: &'a str,
     chosen: Option<&'a str>,
@@ -70,11 +63,10 @@ struct Linter<'a> {
 impl Lint {
     /// `chosen` is the namespace that the command line gives, if it gives one.
     pub fn run(self, namespace: &str, chosen: Option<&str>) -> Result<ExitCode> {
-        let policies =
-            self.settings.as_ref().map(|path| Policies::read(path).with_context(|| path.display().to_string()));
-        let (files, policies) = (self.files.each(), policies.transpose()?.unwrap_or_default());
+        let tenant = self.settings.as_ref().map(|path| Tenant::read(path).with_context(|| path.display().to_string()));
+        let (files, tenant) = (self.files.each(), tenant.transpose()?.unwrap_or_default());
         let all = files.iter().flat_map(|(_, read)| read).flatten().collect();
-        let linter = Linter { schemas: Schemas::new(), policies, all, namespace, chosen };
+        let linter = Linter { schemas: Schemas::new(), tenant, all, namespace, chosen };
 
         let (mut remarks, mut checked) = (Vec::new(), 0);
         for (file, read) in &files {
@@ -142,11 +134,12 @@ impl Linter<'_> {
                 Finding::new(field, format!("the ConfigMap {name} is not among these files, so it is not checked")),
             ));
         }
-        let more =
-            match inputs.and_then(|inputs| manifest.resolve(kind, namespace, &self.policies.of(namespace), &inputs)) {
-                Ok(plan) => plan.warnings.into_iter().map(|warning| (Severity::Warning, warning)).collect(),
-                Err(refusal) => vec![(Severity::Error, refusal)],
-            };
+        let more = match inputs
+            .and_then(|inputs| manifest.resolve(kind, namespace, &self.tenant.for_apps(namespace), &inputs))
+        {
+            Ok(plan) => plan.warnings.into_iter().map(|warning| (Severity::Warning, warning)).collect(),
+            Err(refusal) => vec![(Severity::Error, refusal)],
+        };
         let known: Vec<_> = findings.iter().map(|(severity, finding)| (*severity, finding.field.clone())).collect();
         findings.extend(
             more.into_iter().filter(|(severity, finding)| !known.contains(&(*severity, finding.field.clone()))),
@@ -168,27 +161,6 @@ fn assume_blank(inputs: &mut Inputs, job: &Value) -> Vec<(String, String)> {
         inputs.config_maps.entry((*name).into()).or_default().extend(key.map(|key| (key.into(), "{}".into())));
     }
     absent.into_iter().map(|(field, name, _)| (field, name.into())).collect()
-}
-
-impl Policies {
-    fn read(path: &Path) -> Result<Self> {
-        let settings =
-            yaml::parse(&read_text(path)?).map_err(|problem| anyhow!("it is not YAML or JSON: {problem}"))?;
-        let has_policy = settings.get("policy").or(settings.get("namespacePolicies")).is_some();
-        ensure!(
-            has_policy,
-            "it has neither policy nor namespacePolicies at its top; give the settings themselves, or leave out --settings"
-        );
-        Ok(serde_path_to_error::deserialize(settings)?)
-    }
-
-    fn of(&self, namespace: &str) -> Settings {
-        let own = self.namespace_policies.get(namespace);
-        Settings {
-            policy: own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own)),
-            ..Settings::default()
-        }
-    }
 }
 
 impl Remark<'_> {

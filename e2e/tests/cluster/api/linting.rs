@@ -4,13 +4,15 @@ use serde_json::json;
 #[tokio::test]
 async fn lint_refuses_exactly_what_admission_refuses_and_names_the_field() {
     let (tenant, operator) = Tenant::serving("").await;
-    let (policy, settings) = ("policy: {deniedSparkConf: [spark.ui.*]}", state(&format!("{}.yaml", tenant.home)));
+    let policy = "policy: {deniedSparkConf: [spark.ui.*]}\nui: {ingress: {urlFormat: spark.example.com}}";
+    let settings = state(&format!("{}.yaml", tenant.home));
     std::fs::write(&settings, policy).unwrap();
     tenant.reconfigure(policy).await;
     tenant.route_webhooks(&operator).await;
     let pi = |changes| app("pi", changes);
     for (manifest, is_admitted, expected) in [
         (pi(json!({})), true, "Checked: 1, errors: 0, warnings: 0"),
+        (pi(json!({"sparkUIOptions": {"ingressAnnotations": {"a": "b"}}})), true, "warnings: 0"),
         (pi(json!({"failureRetries": 1})), true, "warning: spec.failureRetries: has no effect"),
         (pi(json!({"driver": {"template": {"spec": {"hostNetwrok": true}}}})), true, "did you mean hostNetwork?"),
         (
