@@ -95,9 +95,9 @@ policy: {}
 #    labels: {team: analytics}
 #    nodeSelector: {pool: spark}
 #    tolerations: [{key: spark, operator: Exists}]
-#  enforcedSparkConf: {spark.eventLog.enabled: "true"}
+#  enforcedSparkConf: {spark.ui.killEnabled: "false"}
 #  deniedSparkConf: [spark.hadoop.fs.s3a.*]
-#  allowedImagePrefixes: [registry.example.com/]
+#  allowedImagePrefixes: [registry.example.com/, docker.io/apache/spark]
 
 # The same for one namespace, by its name, laid over the policy above.
 namespacePolicies: {}
