@@ -5,6 +5,7 @@ use hearth_crds::{
     tenant::{GRANTS_MAP, STATUS_MAP},
 };
 use k8s_openapi::api::rbac::v1::{ClusterRole, PolicyRule};
+use kube::ResourceExt;
 
 use crate::objects::metadata;
 
@@ -17,10 +18,7 @@ pub fn shared() -> Vec<ClusterRole> {
     let each = |suffix: &str| kinds.iter().map(|kind| format!("{kind}{suffix}")).collect::<Vec<_>>().join(" ");
     vec![
         operator(),
-        role(
-            DRIVER_ROLE,
-            [rule("", "pods services configmaps persistentvolumeclaims", &format!("get list watch {WRITE}"))],
-        ),
+        driver(),
         aggregated("view", rule(SPARK, &format!("{} {}", each(""), each("/status")), "get list watch")),
         aggregated("edit", rule(SPARK, &each(""), WRITE)),
         // An admin lacks some of these roles' rights, such as writing a status, and so could not otherwise bind them.
@@ -29,6 +27,14 @@ pub fn shared() -> Vec<ClusterRole> {
 }
 
 const WRITE: &str = "create update patch delete deletecollection";
+
+fn driver() -> ClusterRole {
+    let rights = rule("", "pods services configmaps persistentvolumeclaims", &format!("get list watch {WRITE}"));
+    let mut role = role(DRIVER_ROLE, [rights]);
+    // Running drivers need it after the chart has gone.
+    role.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());
+    role
+}
 
 /// Any namespace's admin can obtain what this role holds there, so it holds only what the operator uses.
 fn operator() -> ClusterRole {

@@ -13052,6 +13052,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     hearth.dev/version: "0.1.0"
   name: hearth-driver

@@ -29,7 +29,7 @@ async fn installing_again_changes_nothing_and_keeps_what_was_chosen() {
 }
 
 #[tokio::test]
-async fn the_chart_has_the_same_objects_and_leaves_the_crds_behind() {
+async fn the_chart_has_the_same_objects_and_leaves_what_jobs_need_behind() {
     let admin = bare_cluster().await.admin;
     admin.run("helm install hearth charts/hearth-installer -n hearth-system --create-namespace").await;
     admin.kubectl("label namespace hearth-system hearth.dev/version=0.0.0").await;
@@ -47,6 +47,7 @@ async fn the_chart_has_the_same_objects_and_leaves_the_crds_behind() {
         )
         .await;
     admin.run("helm uninstall hearth -n hearth-system").await;
+    admin.kubectl("get clusterrole hearth-driver").await;
     admin.kubectl(&format!("delete {CRD}")).await;
 }
 
