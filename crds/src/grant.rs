@@ -4,9 +4,9 @@ use k8s_openapi::api::{
     core::v1::ServiceAccount,
     rbac::v1::{RoleBinding, RoleRef, Subject},
 };
-use kube::core::ObjectMeta;
+use kube::{ResourceExt, core::ObjectMeta};
 
-use crate::names::{DRIVER_ACCOUNT, DRIVER_ROLE, OPERATOR};
+use crate::names::{DRIVER_ACCOUNT, DRIVER_ROLE, OPERATOR, label};
 
 /// The binding that grants `namespace` to the tenant in `home`.
 pub fn binding(namespace: &str, home: &str) -> RoleBinding {
@@ -22,6 +22,11 @@ pub fn tenant(binding: &RoleBinding) -> Option<&str> {
         && subject.name == OPERATOR;
     // Kubernetes reads a subject with no namespace as one in the binding's own.
     is_grant.then(|| subject.namespace.as_deref().or(binding.metadata.namespace.as_deref()))?
+}
+
+/// Whether the installer wrote this grant, which then carries the label that asked for it.
+pub fn is_by_label(binding: &RoleBinding) -> bool {
+    tenant(binding).is_some_and(|home| binding.labels().get(label::TENANT).is_some_and(|asked| asked == home))
 }
 
 /// The account that drivers run under. It outlives the grant, because deleting it ends running drivers' tokens.

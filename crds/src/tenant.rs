@@ -2,6 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use k8s_openapi::{
+    api::coordination::v1::Lease,
+    jiff::{SignedDuration, Timestamp},
+};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
@@ -24,6 +28,15 @@ pub const GRANTS_KEY: &str = "namespaces";
 
 /// The ConfigMap in a tenant's home in which the leader tells the other replicas how much room each namespace has.
 pub const QUEUES_MAP: &str = "hearth-queues";
+
+/// Whether a replica holds the tenant's Lease, as far as somebody whose clock may be `slack` ahead can tell.
+pub fn has_leader(lease: &Lease, now: Timestamp, slack: SignedDuration) -> bool {
+    lease.spec.as_ref().is_some_and(|spec| {
+        let term = SignedDuration::from_secs(spec.lease_duration_seconds.unwrap_or(0).into()) + slack;
+        spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty())
+            && spec.renew_time.as_ref().is_some_and(|renewed| now.duration_since(renewed.0) <= term)
+    })
+}
 
 /// The state of one tenant.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -63,11 +63,13 @@ impl Options {
 }
 
 fn of_this_release(image: &str) -> String {
+    format!("{}:{VERSION}", repository(image))
+}
+
+pub fn repository(image: &str) -> &str {
     let name = image.split('@').next().unwrap_or(image);
     // A colon before the last slash is a registry's port.
-    let repository =
-        name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository);
-    format!("{repository}:{VERSION}")
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
 }
 
 /// All that `install` writes, in the order of writing.

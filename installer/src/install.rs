@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hearth_crds::names::{INSTALLER, OPERATOR, VERSION};
+use hearth_crds::names::{IMAGE, INSTALLER, OPERATOR, VERSION};
 use k8s_openapi::api::rbac::v1::ClusterRole;
 use kube::{
     Api, Client,
@@ -58,9 +58,9 @@ pub async fn install(client: &Client, options: Options) -> Result<()> {
     timeout(patience, aggregation(client))
         .await
         .context("the stock role admin has not taken in Hearth's rules; is the controller manager running?")??;
-    println!(
-        "Hearth {VERSION} is installed. Each tenant can now run: helm install hearth charts/hearth-tenant -n NAMESPACE"
-    );
+    let repository = deployment::repository(controller.image.as_deref().unwrap_or(IMAGE));
+    println!("Hearth {VERSION} is installed. Each tenant can now run:");
+    println!("  helm install hearth charts/hearth-tenant -n NAMESPACE --set image.repository={repository}");
     Ok(())
 }
 

@@ -5,13 +5,13 @@ use hearth_crds::{
     names::{OPERATOR, label},
     tenant::{CA_KEY, GRANTS_KEY, GRANTS_MAP, TOKEN_KEY},
 };
-use k8s_openapi::api::{core::v1::ConfigMap, rbac::v1::RoleBinding};
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Resource, ResourceExt, core::ObjectMeta};
 use serde::Serialize;
 
 use crate::{
     objects::Object,
-    webhooks::{FailurePolicy, Webhooks},
+    webhooks::{FailurePolicy, Webhooks, configuration_name},
     world::{ByPlace, World},
 };
 
@@ -50,11 +50,6 @@ pub fn changes(world: &World, failure_policy: FailurePolicy) -> Vec<Change> {
     validating.into_iter().chain(mutating).chain(grants).chain(publish(world)).collect()
 }
 
-/// A grant that the installer wrote carries the label that asked for it. Any other is somebody else's.
-pub fn is_by_label(binding: &RoleBinding) -> bool {
-    grant::tenant(binding).is_some_and(|home| binding.labels().get(label::TENANT).is_some_and(|asked| asked == home))
-}
-
 fn keep_grant(world: &World, namespace: &str) -> Vec<Change> {
     let wanted = world.labelled(namespace).filter(|home| world.is_alive(home));
     let binding = world.bindings.get(namespace).map(AsRef::as_ref);
@@ -68,7 +63,7 @@ fn keep_grant(world: &World, namespace: &str) -> Vec<Change> {
         if is_charts && home == namespace && !world.services.contains_key(home) {
             return vec![Change::DeleteUninstalled(Object::of(binding))];
         }
-        if is_by_label(binding) && wanted != holder {
+        if grant::is_by_label(binding) && wanted != holder {
             return vec![Change::Delete(Object::of(binding))];
         }
     }
@@ -122,7 +117,7 @@ where
     }
     // Somebody else's configuration may carry the label too.
     unwanted.retain(|name, object| {
-        object.labels().get(label::TENANT).is_some_and(|home| *name == format!("hearth-{home}"))
+        object.labels().get(label::TENANT).is_some_and(|home| *name == configuration_name(home))
     });
     changes.extend(unwanted.values().map(|object| Change::Delete(Object::of(&**object))));
     changes

@@ -13,6 +13,11 @@ use k8s_openapi::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+/// The name of both.
+pub fn configuration_name(home: &str) -> String {
+    format!("hearth-{home}")
+}
+
 /// What becomes of an app while its tenant's webhooks do not answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum FailurePolicy {
@@ -69,7 +74,7 @@ impl Webhooks<'_> {
     }
 
     fn configuration<K: DeserializeOwned>(&self, webhooks: &[Value]) -> K {
-        let metadata = json!({"name": format!("hearth-{}", self.home), "labels": {label::TENANT: self.home}});
+        let metadata = json!({"name": configuration_name(self.home), "labels": {label::TENANT: self.home}});
         serde_json::from_value(json!({"metadata": metadata, "webhooks": webhooks})).expect("the object is written here")
     }
 

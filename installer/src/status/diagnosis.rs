@@ -137,7 +137,7 @@ impl Report {
             }
             (Some(home), None) => (
                 format!("its tenant {home} is not installed"),
-                format!("helm install hearth charts/hearth-tenant -n {home}"),
+                format!("helm install hearth charts/hearth-tenant -n {home} --set image.repository=YOUR_IMAGE"),
             ),
             // An operator that is down is a problem of its own.
             (_, Some(tenant)) if tenant.operator == Health::Down || tenant.served.iter().any(|it| it == namespace) => {

@@ -10,11 +10,11 @@ use futures::future::join_all;
 use hearth_crds::{
     application::SparkApplication,
     names::{INSTALLER, OPERATOR, label},
-    tenant::webhook,
+    tenant::{has_leader, webhook},
 };
 use k8s_openapi::{
     api::{apps::v1::Deployment, coordination::v1::Lease},
-    jiff::Timestamp,
+    jiff::{SignedDuration, Timestamp},
 };
 use kube::{
     Api, Client, ResourceExt,
@@ -81,14 +81,7 @@ pub async fn survey(client: &Client) -> Result<Survey> {
 }
 
 fn is_held(lease: &Lease) -> bool {
-    let held = |spec: &k8s_openapi::api::coordination::v1::LeaseSpec| {
-        spec.holder_identity.as_ref()?;
-        Some(
-            Timestamp::now().as_second() - spec.renew_time.as_ref()?.0.as_second()
-                <= spec.lease_duration_seconds?.into(),
-        )
-    };
-    lease.spec.as_ref().and_then(held).unwrap_or(false)
+    has_leader(lease, Timestamp::now(), SignedDuration::ZERO)
 }
 
 /// Tries the whole path from the API server to a webhook, with a dry run of an app that every release refuses.

@@ -9,9 +9,9 @@ use hearth_crds::{
     application::SparkApplication,
     grant,
     names::{DRIVER_ACCOUNT, OPERATOR, TENANT},
-    tenant::{NamespaceState, STATUS_KEY, STATUS_MAP, TenantStatus},
+    tenant::{NamespaceState, STATUS_KEY, STATUS_MAP, TenantStatus, has_leader},
 };
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{
     coordination::v1::Lease,
     core::v1::{ConfigMap, ServiceAccount},
@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// Allows for this machine's clock being off, and for an operator in a burst.
-const SLACK_SECONDS: i64 = 30;
+const SLACK: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -154,7 +154,9 @@ impl Visit<'_> {
         let read = Api::<ConfigMap>::namespaced(self.client.clone(), home).get_opt(STATUS_MAP).await;
         let Some(map) = self.permitted(&format!("the status of the tenant {home}"), read)? else { return Ok(()) };
         let Some(map) = map else {
-            let mend = format!("its admin can run: helm install hearth charts/hearth-tenant -n {home}");
+            let mend = format!(
+                "its admin can run: helm install hearth charts/hearth-tenant -n {home} --set image.repository=YOUR_IMAGE"
+            );
             self.problem(format!("no tenant is installed in {home}"), mend);
             return Ok(());
         };
@@ -183,10 +185,7 @@ impl Visit<'_> {
     async fn leader(&mut self, home: &str) -> Result<()> {
         let read = Api::<Lease>::namespaced(self.client.clone(), home).get_opt(OPERATOR).await;
         let Some(lease) = self.permitted("whether the tenant's operator is running", read)? else { return Ok(()) };
-        let lease = lease.and_then(|lease| lease.spec).unwrap_or_default();
-        let term = i64::from(lease.lease_duration_seconds.unwrap_or(0)) + SLACK_SECONDS;
-        let is_fresh = lease.renew_time.is_some_and(|time| Timestamp::now().as_second() - time.0.as_second() < term);
-        if is_fresh && lease.holder_identity.is_some_and(|holder| !holder.is_empty()) {
+        if lease.is_some_and(|lease| has_leader(&lease, Timestamp::now(), SLACK)) {
             self.note(Verdict::Ok, "the tenant's operator is running".into());
         } else {
             let mend = format!(
@@ -254,7 +253,7 @@ impl Visit<'_> {
     fn neglected(&mut self, apps: &[App]) {
         let is_old = |app: &App| {
             let created = app.object.metadata.creation_timestamp.as_ref();
-            created.is_some_and(|time| Timestamp::now().as_second() - time.0.as_second() > SLACK_SECONDS)
+            created.is_some_and(|time| Timestamp::now().duration_since(time.0) > SLACK)
         };
         if let Some(app) = apps.iter().find(|app| app.status.application_state.is_none() && is_old(app)) {
             self.app(app);

@@ -94,7 +94,7 @@ impl Revoke {
         if let Some(expected) = self.tenant.as_ref().filter(|expected| *expected != holder) {
             bail!("{target} is granted to {holder}, not to {expected}; nothing was changed");
         }
-        if binding.labels().get(label::TENANT).is_some_and(|home| home == holder) {
+        if grant::is_by_label(&binding) {
             bail!(
                 "the platform team granted {target} with a label, and the grant would come back; they can run: kubectl label namespace {target} {}-",
                 label::TENANT
@@ -110,8 +110,11 @@ impl Revoke {
 /// Deletes the binding as it was read, and not one that somebody has written since.
 async fn remove(bindings: &Api<RoleBinding>, binding: &RoleBinding) -> Result<()> {
     let as_read = Preconditions { uid: binding.uid(), resource_version: binding.resource_version() };
-    bindings.delete(OPERATOR, &DeleteParams::default().preconditions(as_read)).await?;
-    Ok(())
+    match bindings.delete(OPERATOR, &DeleteParams::default().preconditions(as_read)).await {
+        // The installer removes the grant of a tenant that has gone.
+        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+        deleted => Ok(deleted.map(drop)?),
+    }
 }
 
 async fn ensure<K>(client: &Client, object: &K) -> Result<()>

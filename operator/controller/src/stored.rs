@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use k8s_openapi::{
     NamespaceResourceScope,
     api::core::v1::ObjectReference,
-    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
+    apimachinery::pkg::apis::meta::v1::{Condition, OwnerReference, Time},
 };
 use kube::{
     Api, Resource,
@@ -141,6 +141,20 @@ pub fn decoded<T: DeserializeOwned + Default>(json: Option<&RawValue>) -> T {
 /// The API server keeps whole seconds, and a status must equal what is stored of it.
 pub fn as_stored(time: Timestamp) -> Time {
     Time(Timestamp::from_second(time.as_second()).unwrap_or(time))
+}
+
+/// A condition that keeps its time for as long as it has the status that it has among the `old` ones.
+pub fn condition(old: &[Condition], now: &Time, kind: &str, holds: bool, reason: &str, message: &str) -> Condition {
+    let status = if holds { "True" } else { "False" };
+    let before = old.iter().find(|it| it.type_ == kind && it.status == status);
+    Condition {
+        type_: kind.into(),
+        status: status.into(),
+        reason: reason.into(),
+        message: bounded(message),
+        last_transition_time: before.map_or(now, |it| &it.last_transition_time).clone(),
+        observed_generation: None,
+    }
 }
 
 /// A message that fits in a status. It cuts from the middle, because the field is at the start and the mend at the end.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::finding::{Result, refuse};
 
 /// With its status and the copy that `kubectl apply` keeps, a larger app may not fit in etcd.
-pub const LARGEST_SPEC: usize = 256 << 10;
+const LARGEST_SPEC: usize = 256 << 10;
 /// Of a key of a ConfigMap. Two such and a spec must fit in the driver's own ConfigMap.
 pub const LARGEST_FILE: usize = 256 << 10;
 /// Those that a job starts with. Dynamic allocation may add more.

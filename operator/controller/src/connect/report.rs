@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use super::Case;
 use crate::{
     application::{Phase, Pod},
-    stored::{as_stored, bounded},
+    stored::{as_stored, condition},
 };
 
 impl Case {
@@ -20,18 +20,10 @@ impl Case {
         let (pod, front) = (self.server_pod(), self.current_front().or(self.fronts.first()));
         let is_serving = pod.is_some_and(|pod| pod.is_ready && pod.phase == Phase::Running && !pod.is_deleted());
         let obstacle = self.obstacle(refusal, is_serving);
-        let condition = |kind: &str, holds: bool, reason: &str, message: &str| {
-            let status = if holds { "True" } else { "False" };
-            let before = old.conditions.iter().find(|it| it.type_ == kind && it.status == status);
-            Condition {
-                type_: kind.into(),
-                status: status.into(),
-                reason: reason.into(),
-                message: bounded(message),
-                last_transition_time: before.map_or(&now, |it| &it.last_transition_time).clone(),
-                // `kubectl wait` goes by this, so that it does not take an old server for the new.
-                observed_generation: Some(self.connect.generation),
-            }
+        let condition = |kind, holds, reason, message| Condition {
+            // `kubectl wait` goes by this, so that it does not take an old server for the new.
+            observed_generation: Some(self.connect.generation),
+            ..condition(&old.conditions, &now, kind, holds, reason, message)
         };
         let (reason, message) = obstacle.as_ref().map_or(("Ready", ""), |(reason, message)| (reason, message));
         let of_pod = if is_serving { "ServerPodReady" } else { "ServerPodNotReady" };

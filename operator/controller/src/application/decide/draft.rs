@@ -4,12 +4,12 @@ use hearth_crds::application::{
     ApplicationState, Charge, DriverInfo, HearthStatus, PastRun, Queued, SparkApplicationStatus, State,
 };
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use super::{Step, Urgency};
 use crate::{
     application::{pod::Remark, stored::App},
-    stored::{as_stored, bounded},
+    stored::{as_stored, bounded, condition},
 };
 
 const QUOTA_RESERVED: &str = "QuotaReserved";
@@ -58,13 +58,13 @@ impl<'a> Draft<'a> {
     pub fn queue(self, queued: Queued, charge: &Charge, reason: &str, message: &str) -> Self {
         let mut draft = self.waiting(reason, message);
         (draft.own().charge, draft.own().queued) = (Some(Box::new(charge.clone())), Some(queued));
-        draft.note_quota("False", reason, message);
+        draft.note_quota(false, reason, message);
         draft
     }
 
     pub fn reserve(&mut self, charge: &Charge) {
         (self.own().charge, self.own().queued) = (Some(Box::new(charge.clone())), None);
-        self.note_quota("True", "QuotaReserved", "");
+        self.note_quota(true, "QuotaReserved", "");
     }
 
     fn release(&mut self) {
@@ -73,17 +73,10 @@ impl<'a> Draft<'a> {
     }
 
     /// It comes last, so that the printer columns show any other.
-    fn note_quota(&mut self, status: &str, reason: &str, message: &str) {
-        let old = self.app.status.condition(QUOTA_RESERVED).filter(|old| old.status == status);
+    fn note_quota(&mut self, is_reserved: bool, reason: &str, message: &str) {
+        let new = condition(&self.app.status.conditions, &self.now, QUOTA_RESERVED, is_reserved, reason, message);
         self.status.conditions.retain(|condition| condition.type_ != QUOTA_RESERVED);
-        self.status.conditions.push(Condition {
-            type_: QUOTA_RESERVED.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: bounded(message),
-            last_transition_time: old.map_or(&self.now, |old| &old.last_transition_time).clone(),
-            observed_generation: None,
-        });
+        self.status.conditions.push(new);
     }
 
     /// At most one of these conditions holds at a time, and it comes first, where the printer columns look.
@@ -193,18 +186,10 @@ impl<'a> Draft<'a> {
     /// A condition that does not hold is left out, as on a Job.
     fn set_condition(&mut self, kind: &str, reason_and_message: Option<(&str, &str)>) {
         let conditions = &mut self.status.conditions;
-        let old = conditions.iter().position(|condition| condition.type_ == kind).map(|at| conditions.remove(at));
-        if let Some((reason, message)) = reason_and_message {
-            let condition = Condition {
-                type_: kind.into(),
-                status: "True".into(),
-                reason: reason.into(),
-                message: bounded(message),
-                last_transition_time: old.map_or(self.now.clone(), |old| old.last_transition_time),
-                observed_generation: None,
-            };
-            conditions.insert(0, condition);
-        }
+        let new =
+            reason_and_message.map(|(reason, message)| condition(conditions, &self.now, kind, true, reason, message));
+        conditions.retain(|condition| condition.type_ != kind);
+        conditions.splice(..0, new);
     }
 }
 
