@@ -71,6 +71,12 @@ impl App {
             && self.status.observed_generation.is_none_or(|seen| Some(seen) >= self.object.metadata.generation)
     }
 
+    /// The submission id of its run. Between two runs, the status still has that of the last.
+    pub fn run(&self) -> Option<&String> {
+        let is_between = matches!(self.status.state(), State::Invalidating | State::PendingRerun | State::Resuming);
+        self.status.submission_id.as_ref().filter(|_| self.is_current() && !is_between)
+    }
+
     pub fn has_ended(&self) -> bool {
         self.is_current() && self.status.state().is_final()
     }

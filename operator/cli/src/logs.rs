@@ -140,14 +140,12 @@ impl Source<'_> {
         ));
         loop {
             let app = apps::get(self.client, self.namespace, self.app).await?;
-            let is_of_run = |pod: &Pod| {
-                app.is_current() && pod.labels().get(label::SUBMISSION_ID) == app.status.submission_id.as_ref()
-            };
+            let is_of_run = |pod: &Pod| app.run().is_some_and(|id| pod.labels().get(label::SUBMISSION_ID) == Some(id));
             let pod = self.pods().list(&ListParams::default().labels(&labels)).await?.into_iter().find(is_of_run);
             let asked_for = app.status.hearth.as_ref().and_then(|own| own.executors).unwrap_or_default().requested;
             match pod {
                 Some(pod) if self.has_started(&pod) && pod.metadata.uid.as_ref() != other_than => return Ok(Some(pod)),
-                None if app.is_current() && self.executor.is_some_and(|id| i64::from(id) <= asked_for) => {
+                None if app.run().is_some() && self.executor.is_some_and(|id| i64::from(id) <= asked_for) => {
                     return Ok(None);
                 }
                 _ if app.has_ended() => return Ok(None),

@@ -5,19 +5,25 @@ mod progress;
 use std::{pin::pin, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result};
-use futures::{StreamExt, future::try_join_all};
+use futures::{
+    StreamExt,
+    future::{Either, select, try_join_all},
+};
 use hearth_crds::application::State;
 use jiff::SignedDuration;
 use kube::{
     Client, ResourceExt,
     api::DynamicObject,
-    runtime::watcher::{self, watch_object},
+    runtime::watcher::{
+        Error::{InitialListFailed, WatchError, WatchStartFailed},
+        watch_object,
+    },
 };
 
 use self::progress::Progress;
 use crate::{
     apps::{self, App},
-    cluster::explain,
+    cluster::{explain, has_code},
     logs::{self, Source},
     output::{self, Output, as_list, say, warn},
 };
@@ -101,21 +107,20 @@ impl Waiting {
     /// Keeps `app` up to date until it has ended, and returns whether it completed.
     async fn attend(&self, client: &Client, app: &mut App, progress: &Progress<'_>) -> Result<bool> {
         let (name, namespace) = (app.name(), app.object.namespace().unwrap_or_default());
-        let mut logging =
+        let logging =
             pin!(self.print_logs(Source { client, namespace: &namespace, app: &name, executor: None }, progress));
-        let exists = {
-            let mut watching = pin!(watch(client, app, progress));
-            tokio::select! {
-                            exists = &mut watching => {
-                                let logged = tokio::time::timeout(LAST_LINES, logging).await;
-            logged.inspect_err(|_| progress.aside(|| warn(format!("gave up on the rest of the log of {name}")))).unwrap_or(Ok(()))?;
-                                exists?
-                            }
-                            logged = &mut logging => {
-                                logged?;
-                                watching.await?
-                            }
-                        }
+        let exists = match select(pin!(watch(client, app, progress)), logging).await {
+            Either::Left((exists, logging)) => {
+                match tokio::time::timeout(LAST_LINES, logging).await {
+                    Ok(logged) => logged?,
+                    Err(_) => progress.aside(|| warn(format!("gave up on the rest of the log of {name}"))),
+                }
+                exists?
+            }
+            Either::Right((logged, watching)) => {
+                logged?;
+                watching.await?
+            }
         };
         let outcome = match (exists, app.status.error_message()) {
             (false, _) => "deleted before it had ended".into(),
@@ -135,7 +140,11 @@ impl Waiting {
             while self.follow
                 && let Some(pod) = source.started_pod(shown.as_ref(), |_| ()).await?
             {
-                logs::copy(source, &pod, true, None, |line| progress.log(source.app, line)).await?;
+                match logs::copy(source, &pod, true, None, |line| progress.log(source.app, line)).await {
+                    // A retry has removed it, and the next run has a log too.
+                    Err(error) if has_code(&error, 404) => {}
+                    copied => copied?,
+                }
                 shown = pod.uid();
             }
             anyhow::Ok(())
@@ -160,11 +169,10 @@ async fn watch(client: &Client, app: &mut App, progress: &Progress<'_>) -> Resul
         match versions.next().await.context("the watch has ended")? {
             Ok(Some(version)) if version.uid() == uid => (*app, is_cut_off) = (version.into(), false),
             Ok(_) => return Ok(false),
-            Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) if matches!(&error, kube::Error::Api(status) if [401, 403].contains(&status.code)) =>
-            {
+            Err(InitialListFailed(error) | WatchStartFailed(error)) if is_refusal(&error) => {
                 return Err(error).context(format!("cannot watch {name}, which goes on"));
             }
-            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+            Err(WatchError(status)) if status.code == 410 => {}
             Err(error) => {
                 if !std::mem::replace(&mut is_cut_off, true) {
                     progress.aside(|| warn(format!("trying again to watch {name}: {}", explain(&error.into()))));
@@ -174,4 +182,8 @@ async fn watch(client: &Client, app: &mut App, progress: &Progress<'_>) -> Resul
         }
     }
     Ok(true)
+}
+
+fn is_refusal(error: &kube::Error) -> bool {
+    matches!(error, kube::Error::Api(status) if [401, 403].contains(&status.code))
 }

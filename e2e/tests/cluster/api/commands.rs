@@ -115,6 +115,19 @@ async fn an_app_is_listed_suspended_and_resumed() {
 }
 
 #[tokio::test]
+async fn the_last_runs_log_is_not_taken_for_that_of_a_rerun() {
+    let (tenant, _operator) = Tenant::serving("").await;
+    let (apps, author) = (tenant.apps(), author_in(&tenant).await);
+    apps.start("pi", json!({})).await;
+    apps.end_driver("pi", 0).await;
+    apps.reaches("pi", State::Completed).await;
+    author.kubectl(r#"patch pod pi-driver -p {"metadata":{"finalizers":["example.com/hold"]}}"#).await;
+    author.kubectl("hearth rerun pi").await;
+    apps.reaches("pi", State::Invalidating).await;
+    Process::start(&author, "kubectl hearth logs pi").says("Waiting for the pod. pi: INVALIDATING").await;
+}
+
+#[tokio::test]
 async fn kubectl_completes_commands_flags_and_apps() {
     let (tenant, _operator) = Tenant::serving("").await;
     let author = author_in(&tenant).await;
