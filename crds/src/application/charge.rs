@@ -10,7 +10,7 @@ use serde_with::skip_serializing_none;
 use crate::amount::Amounts;
 
 /// What Kubernetes charges for the least that a run needs.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Charge {
     /// The driver pod.
@@ -43,7 +43,7 @@ pub struct PodCharge {
 }
 
 /// What Kubernetes charges for a run's other objects.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ObjectCharge {
     /// Created with the driver.

@@ -13,8 +13,8 @@ use crate::{api, pace::back_off};
 
 /// Short enough that a namespace is served within 10 s of its grant.
 pub const LONGEST_RETRY: Duration = Duration::from_secs(5);
-/// A page is held whole, as text and decoded.
-const PAGE: u32 = 200;
+/// A page is held whole, as text and decoded. But for each one, etcd counts all that is left.
+const PAGE: u32 = 500;
 const PAGE_DEADLINE: Duration = Duration::from_mins(1);
 
 pub enum Change<T> {

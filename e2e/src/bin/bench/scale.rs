@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hearth_crds::grant;
-use hearth_e2e::{Cluster, Person, Process, Tenant, merged, within};
+use hearth_e2e::{Cluster, Person, Process, Tenant, merged};
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::{Api, ResourceExt, api::PostParams};
 use serde_json::{Value, from_value, json};
@@ -33,20 +33,16 @@ pub async fn measure_apps(cluster: &Cluster) {
     {
         let apps = manifests(prefix, more).map(|app| merged(app, &json!({"spec": unscheduled})));
         in_parallel(apps, |manifest| store_job(&bare, manifest)).await;
-        // The first replica adopts the jobs and writes each status. The second finds them as a restart would.
-        let (first, Cost { mib, .. }) = start(&tenant, 1).await;
-        stop(first).await;
-        let (second, Cost { time, .. }) = start(&tenant, 1).await;
-        let mib = mib.max(usage::resident_mib(&second));
+        let (operator, Cost { time, mib }) = restarts(&tenant, 1).await;
         row(&format!("{all} pods"), &format!("{mib:.1} MiB, served {:.1} s after the start", time.as_secs_f64()));
         costs.push(Cost { time, mib });
         if costs.len() == 2 {
-            let before = usage::resident_mib(&second);
+            let before = usage::resident_mib(&operator);
             in_parallel(0..OTHERS, |index| store_others(cluster, &tenant.home, index)).await;
-            let growth = usage::resident_mib(&second) - before;
+            let growth = usage::resident_mib(&operator) - before;
             row("2,000 of other people's pods and ConfigMaps beside them", &format!("{growth:+.1} MiB"));
         }
-        stop(second).await;
+        stop(operator).await;
     }
     compare("apps", &costs);
 }
@@ -59,7 +55,7 @@ pub async fn measure_namespaces(cluster: &Cluster) {
     for (known, count) in [(0, 50), (50, 500)] {
         in_parallel((known..count).map(name), |name| store_namespace(cluster, name, &tenant.home)).await;
         tenant.configure(&json!({"namespaces": (0..count).map(name).collect::<Vec<_>>()})).await;
-        let (operator, cost) = start(&tenant, count).await;
+        let (operator, cost) = restarts(&tenant, count).await;
         let (each, seconds) = ((cost.mib - base) / f64::from(count - 1), cost.time.as_secs_f64());
         row(&format!("{count} namespaces"), &format!("{each:.2} MiB each, all served {seconds:.1} s after the start"));
         costs.push(cost);
@@ -73,11 +69,27 @@ fn compare(what: &str, costs: &[Cost]) {
     row(&format!("Ten times the {what}"), &format!("{time:.1} times the time, {memory:.1} times the memory"));
 }
 
+/// The median time of three starts, and the most memory. An earlier one, which finds work to do, counts only for that.
+async fn restarts(tenant: &Tenant, namespaces: u32) -> (Process, Cost) {
+    let (mut operator, Cost { mut mib, .. }) = start(tenant, namespaces).await;
+    let mut times = [Duration::ZERO; 3];
+    for time in &mut times {
+        stop(operator).await;
+        let (next, cost) = start(tenant, namespaces).await;
+        (operator, *time, mib) = (next, cost.time, mib.max(cost.mib));
+    }
+    times.sort();
+    (operator, Cost { time: times[1], mib })
+}
+
 async fn start(tenant: &Tenant, namespaces: u32) -> (Process, Cost) {
     let (account, begin) = (Person::account(&tenant.home, "hearth-operator").await, Instant::now());
     let operator = tenant.operator_as(&account);
-    let served = async || usage::sum(&operator, "hearth_namespace_served", |_| true).await;
-    within(300, "every namespace", served, |count| *count >= namespaces.into()).await;
+    // A look costs the operator nothing, and comes often enough to time a start of a fraction of a second.
+    while operator.log().matches(": serving").count() < namespaces as usize {
+        assert!(begin.elapsed() < Duration::from_mins(5), "not every namespace is served: {}", operator.log());
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
     let time = begin.elapsed();
     usage::comes_to_rest(&operator).await;
     let mib = usage::resident_mib(&operator);

@@ -22,6 +22,7 @@ use kube::{
     Config,
     client::{Body, ConfigExt},
 };
+use tokio::sync::Semaphore;
 use tower::BoxError;
 
 /// The API server allows 100 streams on a connection, and hyper would queue the next behind watches that never end.
@@ -32,6 +33,8 @@ const CONNECTION_WINDOW: u32 = 16 << 20;
 /// A connection that has died in silence would otherwise stall all of its watches.
 const PING: Duration = Duration::from_secs(15);
 
+/// How many lists and watches may await their answers. The API server queues a few hundred, and turns the rest away.
+const OPENING: usize = 64;
 /// How long a spare connection from a burst is kept.
 const SPARE: Duration = Duration::from_secs(30);
 
@@ -45,6 +48,7 @@ pub struct Connections {
     open: Mutex<Vec<Arc<Connection>>>,
     /// Until a client knows this, it shakes hands for each request that it is given while it has no connection.
     speaks_http2: AtomicBool,
+    opening: Semaphore,
 }
 
 impl Connections {
@@ -65,7 +69,13 @@ impl Connections {
             .pool_idle_timeout(SPARE)
             .build(tls()?.enable_http1().wrap_connector(tcp.clone()));
         let connector = tls()?.enable_all_versions().wrap_connector(tcp);
-        Ok(Self { for_calls, connector, open: Mutex::default(), speaks_http2: AtomicBool::new(false) })
+        Ok(Self {
+            for_calls,
+            connector,
+            open: Mutex::default(),
+            speaks_http2: AtomicBool::new(false),
+            opening: Semaphore::new(OPENING),
+        })
     }
 
     pub async fn call(&self, request: Request<Body>) -> Result<Answer, BoxError> {
@@ -74,6 +84,7 @@ impl Connections {
 
     /// For watches, and for the lists with which thousands of them may begin at once.
     pub async fn multiplex(&self, request: Request<Body>) -> Result<Answer, BoxError> {
+        let _turn = self.opening.acquire().await?;
         let connection = self.with_room();
         let response = connection.request(request).await?;
         self.speaks_http2.store(response.version() == Version::HTTP_2, Ordering::Relaxed);

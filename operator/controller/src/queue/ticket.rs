@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hearth_crds::application::{Charge, Queued};
 use hearth_plan::quota::{ContainerDefaults, Shortfall};
+use internment::ArcIntern;
 use jiff::Timestamp;
 
 use crate::{
@@ -23,7 +24,8 @@ pub enum Admission {
 pub struct Ticket {
     pub turn: Turn,
     pub queued: Queued,
-    pub charge: Option<Arc<Charge>>,
+    /// Apps that are alike share one, which keeps a pass over thousands of them within the processor's cache.
+    pub charge: Option<ArcIntern<Charge>>,
     pub verdict: Verdict,
 }
 
@@ -52,12 +54,12 @@ pub struct Turn {
 pub struct Sizing {
     pub turn: Turn,
     pub defaults: Arc<ContainerDefaults>,
-    pub charge: Arc<Charge>,
+    pub charge: ArcIntern<Charge>,
 }
 
 impl Sizing {
     pub fn new(app: &App, defaults: Arc<ContainerDefaults>, charge: Charge) -> Self {
-        Self { turn: Turn::of(app), defaults, charge: Arc::new(charge) }
+        Self { turn: Turn::of(app), defaults, charge: ArcIntern::new(charge) }
     }
 }
 
