@@ -28,7 +28,8 @@ async fn run_case(tenant: &Tenant, manifest: &str) -> Objects {
         apps.pods.get(status.driver_info.pod_name.as_ref().unwrap_or_else(|| panic!("{status:?}"))).await.unwrap();
     if app.data["spec"].get("batchScheduler").is_some() {
         let binding = json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": driver.name_any()}, "target": {"kind": "Node", "name": "local"}});
-        admin.run_with(&format!("kubectl create -n {home} -f -"), &binding.to_string()).await;
+        // To validate, kubectl would download a schema that a busy API server is slow to build.
+        admin.run_with(&format!("kubectl create --validate=false -n {home} -f -"), &binding.to_string()).await;
     }
     // They are read first, because a short job's attachments are gone soon after its executor has come.
     let all: Value = serde_json::from_str(&admin.kubectl(&format!("get {KINDS} -n {home} -o json")).await).unwrap();
