@@ -58,7 +58,9 @@ async fn accept(listener: TcpListener, port: u16, shared: Arc<Shared>) {
     loop {
         tokio::select! {
             () = shared.cut.notified() => connections.shutdown().await,
-            Ok((client, _)) = listener.accept() => drop(connections.spawn(relay(client, port, shared.clone(), random.fork()))),
+            Ok((client, _)) = listener.accept() => {
+                connections.spawn(relay(client, port, shared.clone(), random.fork()));
+            }
         }
     }
 }
@@ -71,8 +73,8 @@ async fn relay(mut client: TcpStream, port: u16, shared: Arc<Shared>, mut random
         tokio::select! {
             length = client.read(&mut request) => {
                 let bytes = &request[..length?];
-                let is_start = ["GET /", "POST /", "PUT /", "PATCH /", "DELETE /"].iter().any(|verb| bytes.starts_with(verb.as_bytes()));
-                let fault = (is_start && random.usize(..100) < shared.percent.load(Ordering::Relaxed)).then(|| random.usize(..4));
+                let is_hit = begins_request(bytes) && random.usize(..100) < shared.percent.load(Ordering::Relaxed);
+                let fault = is_hit.then(|| random.usize(..4));
                 fault.inspect(|kind| _ = shared.faults[*kind].fetch_add(1, Ordering::Relaxed));
                 match fault {
                     Some(0) => return refuse(&mut client, 429).await,
@@ -88,6 +90,10 @@ async fn relay(mut client: TcpStream, port: u16, shared: Arc<Shared>, mut random
             },
         }
     }
+}
+
+fn begins_request(bytes: &[u8]) -> bool {
+    ["GET /", "POST /", "PUT /", "PATCH /", "DELETE /"].iter().any(|verb| bytes.starts_with(verb.as_bytes()))
 }
 
 async fn refuse(client: &mut TcpStream, code: u16) -> io::Result<()> {

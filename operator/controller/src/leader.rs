@@ -52,13 +52,13 @@ impl<'a> Leadership<'a> {
                     }
                     Err(error) => warn!(%error, "cannot watch the lease"),
                 },
-                () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => match this.claim().await {
-                    Ok(()) => {
+                () = sleep_until(free_at.unwrap_or_else(Instant::now)), if free_at.is_some() => {
+                    if this.claim().await.is_ok() {
                         info!(identity = this.identity, "leading");
                         return this;
                     }
-                    Err(_) => free_at = Some(Instant::now() + RETRY),
-                },
+                    free_at = Some(Instant::now() + RETRY);
+                }
             }
         }
     }

@@ -114,7 +114,6 @@ impl Reconcile {
         let as_seen = only_if(&run.uid, run.status.state().is_final().then_some(&run.resource_version));
         call_if_present(self.context.api::<RawApp>(&self.namespace).delete(&run.name, &as_seen)).await?;
         self.case.runs.retain(|other| other.uid != run.uid);
-
         self.written.app = self.written.app.max(Some(version(&run.resource_version) + 1));
         Ok(())
     }

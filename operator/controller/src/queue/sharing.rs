@@ -42,7 +42,9 @@ pub async fn publish(context: &Context) {
         tokio::select! {
             // What is stored is learnt first, so that a write's own echo does not cause another.
             biased;
-            Some(version) = versions.next() => stored = version.ok().flatten().and_then(|map| map.data).unwrap_or_default(),
+            Some(version) = versions.next() => {
+                stored = version.ok().flatten().and_then(|map| map.data).unwrap_or_default();
+            }
             Ok(()) = summaries.changed() => {}
             () = sleep(watch::LONGEST_RETRY), if has_failed => {}
         }

@@ -95,19 +95,16 @@ impl Limit {
             return Amount::ONE * (!is_server).into();
         }
         let executors = charge.executors.saturating_sub(taken.executors);
-        let objects =
-            |all: &Amounts| all.get(&self.key).copied().filter(|_| self.scopes.is_empty()).unwrap_or_default();
         self.of_pod(&charge.driver) * (!taken.driver).into()
-            + objects(&charge.objects.driver) * (!taken.equipment).into()
-            + (self.of_pod(&charge.executor) + objects(&charge.objects.each_executor)) * executors
-            + objects(&charge.objects.exposure) * (!taken.exposure).into()
-            + objects(&charge.objects.first_executor) * (taken.executors == 0).into()
+            + self.of_objects(&charge.objects.driver) * (!taken.equipment).into()
+            + self.of_executor(charge) * executors
+            + self.of_objects(&charge.objects.exposure) * (!taken.exposure).into()
+            + self.of_objects(&charge.objects.first_executor) * (taken.executors == 0).into()
     }
 
     /// What the app's executors beyond the minimum use.
     pub(super) fn surplus(&self, Demand { charge, taken, .. }: Demand<'_>) -> Amount {
-        let own = charge.objects.each_executor.get(&self.key).copied().filter(|_| self.scopes.is_empty());
-        (self.of_pod(&charge.executor) + own.unwrap_or_default()) * taken.executors.saturating_sub(charge.executors)
+        self.of_executor(charge) * taken.executors.saturating_sub(charge.executors)
     }
 
     /// Whether only pods that are alive use it, so that a watch of pods can count all of its use.
@@ -119,6 +116,15 @@ impl Limit {
     pub(super) fn of_pod(&self, pod: &PodCharge) -> Amount {
         let amount = if self.key == "count/pods" { Some(Amount::ONE) } else { pod.resources.get(&self.key).copied() };
         amount.filter(|_| self.covers(pod)).unwrap_or_default()
+    }
+
+    /// A quota with scopes counts only pods.
+    fn of_objects(&self, objects: &Amounts) -> Amount {
+        objects.get(&self.key).copied().filter(|_| self.scopes.is_empty()).unwrap_or_default()
+    }
+
+    fn of_executor(&self, charge: &Charge) -> Amount {
+        self.of_pod(&charge.executor) + self.of_objects(&charge.objects.each_executor)
     }
 
     /// Whether the quota refuses `pod` for not saying how much of this it uses.
