@@ -16,9 +16,18 @@ use crate::stored::lean_metadata;
 /// The value of `activeDeadlineSeconds` that has a kubelet stop a pod now, and keep its logs.
 pub const STOP_NOW: i64 = 1;
 
+/// It is cut down as it is decoded, because a list holds a page of these, and a decoded spec is large.
 #[derive(Resource, Clone, Debug, Deserialize)]
 #[resource(inherit = core::Pod)]
+#[serde(from = "WholePod")]
 pub struct RawPod {
+    /// Only the version, from which a watch resumes.
+    metadata: ObjectMeta,
+    kept: Pod,
+}
+
+#[derive(Deserialize)]
+struct WholePod {
     #[serde(deserialize_with = "lean_metadata")]
     metadata: ObjectMeta,
     #[serde(default)]
@@ -27,7 +36,7 @@ pub struct RawPod {
     status: Status,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Status {
     #[serde(rename = "podIP")]
@@ -40,7 +49,7 @@ struct Status {
     container_statuses: Vec<ContainerStatus>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Condition {
     r#type: String,
@@ -50,15 +59,28 @@ struct Condition {
     last_transition_time: Option<Time>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct ContainerStatus {
     name: String,
     state: core::ContainerState,
 }
 
+impl From<WholePod> for RawPod {
+    fn from(pod: WholePod) -> Self {
+        let resource_version = pod.metadata.resource_version.clone();
+        Self { metadata: ObjectMeta { resource_version, ..Default::default() }, kept: pod.into() }
+    }
+}
+
 impl From<RawPod> for Pod {
-    fn from(RawPod { metadata, spec, status }: RawPod) -> Self {
+    fn from(pod: RawPod) -> Self {
+        pod.kept
+    }
+}
+
+impl From<WholePod> for Pod {
+    fn from(WholePod { metadata, spec, status }: WholePod) -> Self {
         let mut labels = metadata.labels.unwrap_or_default();
         let is_driver = labels.get(label::SPARK_ROLE).is_some_and(|role| role == "driver");
         let spark = if is_driver { Role::Driver } else { Role::Executor }.container_in(&spec);
