@@ -84,7 +84,6 @@ pub struct Quota {
 pub enum Mode {
     Queue,
     Reject,
-
     Off,
 }
 
@@ -93,7 +92,7 @@ pub enum Mode {
 pub struct Concurrency {
     /// In all namespaces. One that has waited half a second for its first goes ahead anyway.
     pub total: NonZero<u16>,
-    /// In one namespace. Keep it below the total, so that a burst leaves room for others.
+    /// In one namespace. Keep it below the total. The higher it is, the longer others wait during its bursts.
     pub per_namespace: NonZero<usize>,
 }
 
@@ -177,7 +176,7 @@ impl Default for Settings {
 
 impl Default for Concurrency {
     fn default() -> Self {
-        const { Self { total: NonZero::new(32).unwrap(), per_namespace: NonZero::new(16).unwrap() } }
+        const { Self { total: NonZero::new(32).unwrap(), per_namespace: NonZero::new(6).unwrap() } }
     }
 }
 
