@@ -144,7 +144,7 @@ impl AppReconciler {
     }
 
     async fn write_status(&mut self, status: &SparkApplicationStatus) -> Result<()> {
-        let mut change = difference(&self.app.status, status);
+        let mut change = difference(&*self.app.whole_status(), status);
         // The schema requires `driverInfo`. The patch would lack it if it is empty in both statuses, although it may
         // not be stored yet.
         change.entry("driverInfo").or_insert(json!({}));

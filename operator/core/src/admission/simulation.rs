@@ -274,7 +274,8 @@ impl Simulation {
             Step::CreateDriverResources(..) => observed.prepared = Some(Default::default()),
             Step::WriteStatus(status, _) => {
                 observed.note_written(&app.status, &status);
-                app = cluster.put_app(App { status: *status, ..app });
+                app.set_status(*status);
+                app = cluster.put_app(app);
                 written.expect_write(Source::Kind(Kind::Application), &app.resource_version);
             }
             Step::LiftGate(_) => {

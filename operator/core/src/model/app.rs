@@ -1,10 +1,12 @@
 //! An app as the operator holds it.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use hearth_crds::{
     TextMap,
-    application::{Elastic, HearthSpec, RestartPolicy, RunMemory, SparkApplication, SparkApplicationStatus, State},
+    application::{
+        Charge, Elastic, HearthSpec, RestartPolicy, RunMemory, SparkApplication, SparkApplicationStatus, State,
+    },
     conditions::WaitReason,
     names::{annotation, label},
 };
@@ -13,6 +15,7 @@ use hearth_plan::{
     defaults::RETRY_INTERVAL_SECONDS,
     edit::{self, Edit},
 };
+use internment::ArcIntern;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::core::ObjectMeta;
@@ -81,7 +84,10 @@ pub struct App {
     pub spec_hash: String,
     pub spec_hash_v1: String,
     pub lifecycle: Lifecycle,
+    /// The status, less the charge of a queued run. [`Self::whole_status`] has that too.
     pub status: SparkApplicationStatus,
+    /// The charge is half of a queued app's memory, and thousands of apps may wait for equal ones, so it is shared.
+    pub queued_charge: Option<ArcIntern<Charge>>,
     /// Why the status could not be read. Such an app is left alone, since it may have run.
     pub unreadable: Option<String>,
 }
@@ -105,8 +111,10 @@ impl From<RawApp> for App {
             spec_hash: String::new(),
             spec_hash_v1: String::new(),
             unreadable: status.as_ref().err().map(ToString::to_string),
-            status: status.ok().flatten().unwrap_or_default(),
+            status: SparkApplicationStatus::default(),
+            queued_charge: None,
         };
+        app.set_status(status.ok().flatten().unwrap_or_default());
         let (json, is_current) = (text(spec.as_deref()), app.status.observed_generation == Some(app.generation));
         let known = |recorded: Option<&str>| recorded.filter(|_| is_current).map(String::from);
         app.spec_hash = known(app.recorded_hash()).unwrap_or_else(|| edit::hash_of_text(json));
@@ -117,6 +125,22 @@ impl From<RawApp> for App {
 }
 
 impl App {
+    pub fn set_status(&mut self, mut status: SparkApplicationStatus) {
+        let queued = status.hearth.as_mut().filter(|hearth| hearth.queued.is_some());
+        self.queued_charge = queued.and_then(|hearth| Some(ArcIntern::new(*hearth.charge.take()?)));
+        status.conditions.shrink_to_fit();
+        self.status = status;
+    }
+
+    /// The status as the API server has it.
+    pub fn whole_status(&self) -> Cow<'_, SparkApplicationStatus> {
+        let mut status = Cow::Borrowed(&self.status);
+        if let Some(charge) = &self.queued_charge {
+            status.to_mut().hearth.get_or_insert_default().charge = Some(Box::new(Charge::clone(charge)));
+        }
+        status
+    }
+
     /// Returns the decoded spec, or null if it is too large to decode.
     pub fn spec(&self) -> Value {
         self.spec.decode().unwrap_or_default()

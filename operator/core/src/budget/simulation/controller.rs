@@ -152,7 +152,8 @@ impl Controller {
             }
             Step::WriteStatus(status, _) => {
                 observed.note_written(&app.status, &status);
-                app = namespace.put_app(App { status: *status, ..app });
+                app.set_status(*status);
+                app = namespace.put_app(app);
                 written.expect_write(Source::Kind(Kind::Application), &app.resource_version);
             }
             Step::LiftGate(pod) => {

@@ -28,7 +28,7 @@ pub struct NextStatus<'a> {
 
 impl<'a> NextStatus<'a> {
     pub fn of(app: &'a App, now: Timestamp) -> Self {
-        let mut next = Self { app, now: as_stored(now), status: app.status.clone() };
+        let mut next = Self { app, now: as_stored(now), status: app.whole_status().into_owned() };
         next.status.observed_generation = Some(app.generation);
         next.hearth().spec_hash = Some(app.spec_hash_v1.clone());
         let hash = VersionedHash { version: edit::VERSION, generation: app.generation, value: app.spec_hash.clone() };
@@ -251,7 +251,7 @@ impl<'a> NextStatus<'a> {
 
     /// Writes the status if it has changed, and otherwise goes on to `step`.
     pub fn write_or(self, step: Step) -> Step {
-        if self.status == self.app.status {
+        if self.status == *self.app.whole_status() {
             return step;
         }
         // After an upgrade, every stored app lacks the newest hash. Adding it to finished apps should not delay any

@@ -233,7 +233,7 @@ impl Simulation {
             return Err(format!("a finished app became {:?}", status.state()));
         }
         observed.note_written(&app.status, &status);
-        self.change_app(|app| app.status = status);
+        self.change_app(|app| app.set_status(status));
         *app = self.app();
         Ok(true)
     }

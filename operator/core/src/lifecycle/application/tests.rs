@@ -99,7 +99,7 @@ impl Scenario {
                 Step::WriteStatus(status, _) => {
                     observed.note_written(&self.app.status, &status);
                     self.states.extend((status.state() != self.app.status.state()).then_some(status.state()));
-                    self.app.status = *status;
+                    self.app.set_status(*status);
                     "status"
                 }
                 Step::LiftGate(driver) => {
