@@ -3,6 +3,15 @@ WORKDIR /hearth
 COPY . .
 RUN cargo build --release --locked --package hearth-operator --package hearth-installer
 
+FROM build AS build-history
+RUN cargo build --release --locked --package hearth-history
+
+# Built only with --target history.
+FROM gcr.io/distroless/cc-debian12:nonroot AS history
+COPY --from=build-history /hearth/target/release/hearth-history /usr/local/bin/
+USER 65532:65532
+ENTRYPOINT ["hearth-history"]
+
 FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /hearth/target/release/hearth-operator /hearth/target/release/hearth-installer /usr/local/bin/
 USER 65532:65532

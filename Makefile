@@ -23,7 +23,7 @@ bench: cargo ## Measure the release build against a real API server
 fuzz: cargo ## Fuzz each parser for a minute, or for FUZZ_SECONDS; it needs a C++ compiler
 	@fuzz/run
 
-image: cargo ## Write target/hearth-image.tar with no container daemon; IMAGE=name:tag renames it
+image: cargo ## Write target/hearth-image{,-history}.tar with no container daemon; IMAGE=name:tag renames them
 	cargo build --locked --release --workspace
 	@packaging/image $(TARGET)/release $(TARGET)/hearth-image.tar $(IMAGE)
 

@@ -40,6 +40,56 @@ monitoring:
   # Extra labels for all three objects, for a Prometheus that selects them by label.
   labels: {}
 
+# The record of finished runs, with their logs. See docs/history.md.
+history:
+  enabled: false
+  # These five are settings, so changing them restarts nothing.
+  # maxAgeDays: 30
+  # maxMebibytes: 6144
+  # driverLogMebibytes: 10
+  # executorLogMebibytes: 1
+  # executorLogs: 10
+  # The claim for the index and for runs that are under way, and for the archive unless that has a URL. It is kept on
+  # uninstall. With enabled: false it is an emptyDir.
+  storage:
+    enabled: true
+    size: 10Gi
+    className: ""
+    existingClaim: ""
+  # An object store for the archive, such as s3://bucket/history. No other tenant may use the same folder.
+  archive: ""
+  # The object stores' credentials and options, such as AWS_REGION.
+  env: []
+  envFrom: []
+  # Where jobs write their event logs, for reports and the Spark UI. Set one of the two.
+  eventLogs:
+    url: ""
+    claimName: ""
+  # Spark's History Server runs only if this names an image, which should have the newest Spark that your jobs use.
+  ui:
+    image: ""
+    heap: 1g
+    resources:
+      requests: {cpu: 100m, memory: 1536Mi}
+      limits: {memory: 1536Mi}
+    securityContext: {runAsUser: 185}
+  # Who may reach history through the API server. They also need to read a namespace to see its runs.
+  readers:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  # Defaults to image.repository with -history added.
+  imageRepository: ""
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  podAnnotations: {}
+  podSecurityContext:
+    runAsNonRoot: true
+    seccompProfile: {type: RuntimeDefault}
+    fsGroup: 65532
+    fsGroupChangePolicy: OnRootMismatch
+    # Only its owner's group can read an event log on a volume, and this is the group of Apache's images.
+    supplementalGroups: [185]
+
 # Every value below is a setting of the operator: see docs/settings.md. Helm writes them to the key values.yaml of the
 # ConfigMap hearth. The key config.yaml is for manual edits, and takes precedence.
 

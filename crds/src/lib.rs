@@ -11,6 +11,7 @@ pub mod connect;
 pub mod consent;
 pub mod definitions;
 pub mod grant;
+pub mod history;
 pub mod names;
 pub mod redact;
 pub mod scheduled;

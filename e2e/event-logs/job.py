@@ -1,5 +1,6 @@
 """Jobs with a known fault, whose event logs the tests of `kubectl hearth report` read. The argument names one."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable
@@ -42,4 +43,17 @@ elif kind == "spilling":
 elif kind == "failing":
     shuffle("id", 80)
     context.parallelize(range(2), 2).foreachPartition(fail_at_first)
+elif kind == "large":
+    # It goes on until its uncompressed log, in the folder of the second argument, has 1 GB.
+    spark.conf.set("spark.sql.adaptive.enabled", "false")
+    spark.conf.set("spark.sql.shuffle.partitions", "2")
+    while sum(log.stat().st_size for log in os.scandir(sys.argv[2])) < 10**9:
+        rows = spark.range(20_000, numPartitions=2000).selectExpr(
+            "id % 50 as key", "id"
+        )
+        names = spark.range(50).selectExpr("id as key", "string(id) as name")
+        joined = rows.join(names.hint("broadcast"), "key").where("id % 3 > 0")
+        joined.sortWithinPartitions("name").write.format("noop").mode(
+            "overwrite"
+        ).save()
 spark.stop()

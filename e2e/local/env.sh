@@ -61,11 +61,11 @@ install_without_node() {
     >"$STATE/log/installer.log" 2>&1
 }
 
-# Gives the node an image of Hearth's programs, and these versions of Spark.
+# Gives the node the images of Hearth's programs, and these versions of Spark.
 load_images() { # FOLDER_OF_PROGRAMS SPARK_VERSION...
   local version archive
   "$REPO/packaging/image" "$1" "$STATE/hearth.tar" >/dev/null
-  cluster load "$STATE/hearth.tar"
+  for archive in "$STATE"/hearth*.tar; do cluster load "$archive"; done
   for version in "${@:2}"; do
     archive=$("$REPO/e2e/local/images" spark "$version")
     cluster load "$archive"

@@ -8,6 +8,8 @@ use crate::state;
 #[derive(Debug)]
 pub struct OperatorRequest {
     pub home: String,
+    /// Whether it came from history, which has the same ServiceAccount.
+    pub is_of_history: bool,
     pub verb: String,
     pub uri: String,
     pub resource: Option<String>,
@@ -25,6 +27,7 @@ pub fn operator_requests() -> Vec<OperatorRequest> {
         let (resource, namespace) = (text("/objectRef/resource"), text("/objectRef/namespace"));
         (!closes_a_watch).then_some(OperatorRequest {
             home,
+            is_of_history: text("/userAgent").is_some_and(|agent| agent.starts_with("hearth-history/")),
             verb: text("/verb")?,
             uri: text("/requestURI")?,
             resource,

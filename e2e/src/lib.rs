@@ -7,6 +7,8 @@
 mod apps;
 mod audit;
 mod facts;
+mod history;
+mod local_spark;
 mod person;
 mod process;
 mod proxy;
@@ -31,6 +33,8 @@ pub use self::{
     apps::{Apps, app, client_manifests, container_status, example, merged},
     audit::{OperatorRequest, operator_requests},
     facts::{DELIBERATE, DELIBERATE_TOWARDS_KUBEFLOW, Facts, Objects, only_in},
+    history::History,
+    local_spark::{spark_command, spark_history_server},
     person::Person,
     process::{Process, get},
     proxy::Proxy,

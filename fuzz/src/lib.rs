@@ -8,7 +8,8 @@ mod parsers;
 pub type Target = fn(&str);
 
 /// Each target, by the name of its folder in `cases/`.
-pub const TARGETS: [(&str, Target); 9] = [
+pub const TARGETS: [(&str, Target); 10] = [
+    ("event-logs", parsers::event_logs),
     ("excerpts", parsers::excerpts),
     ("json", parsers::json),
     ("manifests", manifests::manifests),

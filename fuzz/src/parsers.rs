@@ -1,5 +1,7 @@
 //! The targets that call one parser.
 
+use std::path::Path;
+
 use hearth_core::{excerpt::excerpt, settings::Source};
 use hearth_crds::{TextMap, amount::Amount, redact::redact};
 use hearth_plan::{caps, json::Extent, properties, schedule::Timetable, spec_hash, spec_hash_of_text};
@@ -97,4 +99,14 @@ fn entries(json: &Value) -> usize {
         Value::Object(all) => all.values().map(|it| 1 + entries(it)).sum(),
         _ => 0,
     }
+}
+
+/// Checks that a report has no more busy core time than there was, and reads back from the JSON that history stores.
+pub fn event_logs(text: &str) {
+    let Ok(report) = hearth_report::read_files(Path::new("log"), vec!["log".into()], |_| Ok(text.as_bytes())) else {
+        return;
+    };
+    assert!(report.cores.busy <= report.cores.available);
+    let stored = json!(report);
+    assert_eq!(json!(serde_json::from_value::<hearth_report::Report>(stored.clone()).unwrap()), stored);
 }

@@ -1,6 +1,7 @@
 //! Defines the ClusterRoles of the operator, the drivers, the users and the installer's controller.
 
 use hearth_crds::{
+    history::ACCESS_MAP,
     names::{DRIVER_ACCOUNT, DRIVER_ROLE, INSTALLER, OPERATOR, TENANT},
     tenant::{GRANTS_MAP, SHARE_MAP, STATUS_MAP, TOKEN_SECRET},
 };
@@ -48,7 +49,9 @@ fn operator() -> ClusterRole {
         rule(SPARK, "sparkapplications/finalizers", "update"),
         rule("", "pods", "get list watch create patch delete"),
         rule("", "configmaps", "get create delete"),
-        named(rule("", "configmaps", "patch"), [SHARE_MAP]),
+        named(rule("", "configmaps", "patch"), [SHARE_MAP, ACCESS_MAP]),
+        // History keeps runs under their namespace's UID. Through a RoleBinding, this reads that one Namespace only.
+        rule("", "namespaces", "get"),
         rule("", "services", "get list watch create patch delete"),
         rule("", "resourcequotas limitranges", "list watch"),
         rule("", "persistentvolumeclaims", "get create"),

@@ -13237,10 +13237,17 @@ rules:
   - ""
   resourceNames:
   - hearth-share
+  - hearth-history-access
   resources:
   - configmaps
   verbs:
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:

@@ -14,10 +14,20 @@ labels:
 app.kubernetes.io/name: hearth-operator
 {{- end }}
 
+{{- define "hearth.historyMetadata" -}}
+{{- $metadata := include "hearth.metadata" (list . "hearth-history") | fromYaml }}
+{{- $_ := set $metadata.labels "app.kubernetes.io/name" "hearth-history" }}
+{{- toYaml $metadata }}
+{{- end }}
+
 {{/* The values that are the operator's settings, as opposed to those that configure the chart's objects. */}}
 {{- define "hearth.settings" -}}
 {{- $values := omit .Values "global" "image" "imagePullSecrets" "replicas" "resources" "podDisruptionBudget" "monitoring" }}
 {{- $values = omit $values "nodeSelector" "tolerations" "affinity" "priorityClassName" "topologySpreadConstraints" }}
+{{- $values = omit $values "history" }}
+{{- if (.Values.history).enabled }}
+{{- $_ := set $values "history" (pick .Values.history "enabled" "maxAgeDays" "maxMebibytes" "driverLogMebibytes" "executorLogMebibytes" "executorLogs") }}
+{{- end }}
 {{- toYaml (omit $values "podAnnotations" "podLabels" "createHomeGrant" "createDriverAccount") }}
 {{- end }}
 

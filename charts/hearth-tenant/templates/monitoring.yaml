@@ -6,8 +6,13 @@ kind: PodMonitor
 metadata: {{ toJson $metadata }}
 spec:
   selector:
+    {{- if (.Values.history).enabled }}
+    matchExpressions:
+      - {key: app.kubernetes.io/name, operator: In, values: [hearth-operator, hearth-history]}
+    {{- else }}
     matchLabels:
       {{- include "hearth.selector" . | nindent 6 }}
+    {{- end }}
   podMetricsEndpoints:
     - port: http
       # Without this, Prometheus renames the metrics' namespace label, which names a served namespace, because it

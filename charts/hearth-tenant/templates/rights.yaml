@@ -15,7 +15,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [hearth-status, hearth-queues]
+    resourceNames: [hearth-status, hearth-queues{{ if (.Values.history).enabled }}, hearth-history{{ end }}]
     verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
     resources: [secrets]

@@ -11,7 +11,9 @@ fn no_operator_made_a_cluster_scoped_request_or_read_a_secret_outside_its_home()
     );
 
     for request in &requests {
-        assert!(request.namespace.is_some() && !is(request, "namespaces"), "{request:?}");
+        assert!(request.namespace.is_some(), "{request:?}");
+        // History reads a served Namespace for its UID, which that namespace's grant allows.
+        assert!(!is(request, "namespaces") || request.is_of_history && request.verb == "get", "{request:?}");
         assert!(!is(request, "secrets") || request.namespace.as_ref() == Some(&request.home), "{request:?}");
     }
     println!("{} requests were checked", requests.len());

@@ -15,6 +15,8 @@ mod api {
     mod elastic;
     mod gitops;
     mod grants;
+    mod history;
+    mod history_faults;
     mod inputs;
     mod isolation;
     mod linting;
@@ -52,14 +54,16 @@ mod sync;
 mod spark {
     mod clients;
     mod commands;
+    mod connect;
     mod diagnosis;
     mod elastic;
     mod fields;
     mod handover;
+    mod history;
     mod jobs;
     mod kubeflow;
     mod quota;
     mod report;
     mod restricted;
-    mod standing;
+    mod schedules;
 }

@@ -1,5 +1,7 @@
 //! The `logs` command, which prints the log of a driver or an executor.
 
+mod stored;
+
 use std::{pin::pin, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -15,6 +17,7 @@ use kube::{
 
 use crate::{
     apps::{self, App, app_name},
+    archive::{Archive, Which},
     output,
 };
 
@@ -34,6 +37,8 @@ pub struct Logs {
     /// Starts this many lines before the end of the log
     #[arg(long, value_name = "LINES")]
     tail: Option<u32>,
+    #[command(flatten)]
+    which: Which,
 }
 
 /// The driver of an app's current run, or one of its executors.
@@ -48,7 +53,19 @@ pub struct Source<'a> {
 impl Logs {
     pub async fn run(self, client: &Client) -> Result<()> {
         let source = Source { client, namespace: client.default_namespace(), app: &self.app, executor: self.executor };
-        copy(source, &source.await_pod().await?, self.follow, self.tail, output::say_raw).await
+        let archive = || Archive::of(client, source.namespace);
+        let archive = if self.which.is_past(client, &self.app).await? {
+            archive().await?
+        } else {
+            match source.await_pod().await {
+                Ok(pod) => return copy(source, &pod, self.follow, self.tail, output::say_raw).await,
+                // History may have the log of a pod that is gone, but not until its run has ended.
+                Err(error) if source.is_under_way().await => return Err(error),
+                Err(error) => archive().await.map_err(|_| error)?,
+            }
+        };
+        let run = archive.find(&self.app, &self.which).await?;
+        stored::print(&archive, &run, self.executor.map(Into::into), self.tail).await
     }
 }
 
@@ -98,6 +115,11 @@ pub async fn copy(
 impl Source<'_> {
     pub fn pods(self) -> Api<Pod> {
         Api::namespaced(self.client.clone(), self.namespace)
+    }
+
+    /// Whether the app exists and has not ended.
+    pub async fn is_under_way(self) -> bool {
+        apps::get(self.client, self.namespace, self.app).await.is_ok_and(|app| !app.has_ended())
     }
 
     /// The name and state of Spark's container.

@@ -1,12 +1,14 @@
 //! The `kubectl hearth` plugin. It acts with the caller's own RBAC permissions and no others.
 
 mod apps;
+mod archive;
 mod cluster;
 mod completion;
 mod consent;
 mod control;
 mod doctor;
 mod grant;
+mod history;
 mod lint;
 mod list;
 mod logs;
@@ -60,7 +62,9 @@ enum Command {
     Trigger(trigger::Trigger),
     /// Shows the namespace's free quota, and what each queued app is waiting for
     Queue(queue::Queue),
-    /// Shows where a run's time went and how to size it, from its event log and without a cluster
+    /// Lists finished runs, also of deleted apps, or adds up what they have used
+    History(Box<history::History>),
+    /// Shows where a run's time went and how to size it, from the tenant's history or a local event log
     Report(report::Command),
     /// Checks manifests as the API server and the webhook would, without a cluster
     Lint(lint::Lint),
@@ -109,12 +113,13 @@ async fn run(Arguments { cluster, command }: Arguments) -> Result<ExitCode> {
         Command::List(list) => list.run(&client().await?).await,
         Command::Status(status) => status.run(&client().await?).await,
         Command::Logs(logs) => Box::pin(logs.run(&client().await?)).await,
-        Command::Ui(ui) => ui.run(&client().await?).await,
+        Command::Ui(ui) => Box::pin(ui.run(&client().await?)).await,
         Command::Suspend(switch) => switch.run(&client().await?, true).await,
         Command::Resume(switch) => switch.run(&client().await?, false).await,
         Command::Queue(queue) => queue.run(&client().await?).await,
         Command::Render(render) => render.run(&cluster.namespace().await),
-        Command::Report(report) => report.run(),
+        Command::History(history) => history.run(&client().await?).await,
+        Command::Report(report) => report.run(&cluster).await,
         Command::Grant(grant) => grant.run(&client().await?).await,
         Command::Revoke(revoke) => revoke.run(&client().await?).await,
         Command::Namespaces(namespaces) => namespaces.run(&client().await?).await,

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use hearth_crds::terminal::{one_line, printable};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tabwriter::TabWriter;
@@ -82,9 +82,18 @@ pub fn table_under<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item
     table([head.map(String::from)].into_iter().chain(rows))
 }
 
-/// The time from `start` to `end`, in its two largest units.
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string()
+}
+
+/// The time from `start` to `end`, as [`duration`] writes it.
 pub fn between(start: Timestamp, end: Timestamp) -> String {
-    match (end.as_second() - start.as_second()).max(0) {
+    duration(end.as_second() - start.as_second())
+}
+
+/// A number of seconds in its two largest units.
+pub fn duration(seconds: i64) -> String {
+    match seconds.max(0) {
         time @ ..60 => format!("{time}s"),
         time @ ..3600 => format!("{}m{}s", time / 60, time % 60),
         time @ ..86400 => format!("{}h{}m", time / 3600, time / 60 % 60),

@@ -2,28 +2,49 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hearth_report::{Advice, Bytes, Finding, Millis, Report, Stage, percent};
 
-use crate::output::{Format, Output, say, table, table_under};
+use crate::{
+    apps::app_name,
+    archive::{Archive, Which, path_of},
+    cluster,
+    output::{Format, Output, say, table, table_under},
+};
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// A Spark event log: a plain or zstd file, or the folder of a rolling log
-    #[arg(value_name = "EVENT_LOG")]
-    path: PathBuf,
+    /// An app, for its latest finished run; or a local event log, which is a file or the folder of a rolling log
+    #[arg(value_name = "APP_OR_EVENT_LOG")]
+    source: PathBuf,
+    #[command(flatten)]
+    which: Which,
     #[command(flatten)]
     output: Output,
 }
 
 impl Command {
-    pub fn run(self) -> Result<()> {
-        let report = hearth_report::read(&self.path)?;
+    pub async fn run(self, cluster: &cluster::Options) -> Result<()> {
+        let is_file = self.source.exists() && self.which.run.is_none() && self.which.uid.is_none();
+        let report = match app_name(&self.source.to_string_lossy()) {
+            Ok(app) if !is_file => self.of_app(cluster, &app).await?,
+            _ => hearth_report::read(&self.source)?,
+        };
         self.output.print(&report, || {
             figures(&report)?;
             stages(&report.stages)?;
             advice(&report.advice)
         })
+    }
+
+    async fn of_app(&self, cluster: &cluster::Options, app: &str) -> Result<Report> {
+        let archive = async {
+            let client = cluster.connect().await?;
+            Archive::of(&client, client.default_namespace()).await
+        };
+        let archive =
+            archive.await.with_context(|| format!("{app} is not a file, and cannot be looked up as an app"))?;
+        archive.get(&format!("{}/report", path_of(&archive.find(app, &self.which).await?))).await
     }
 }
 

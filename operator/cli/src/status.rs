@@ -5,14 +5,14 @@ use hearth_crds::{
     application::{PastRun, State},
     conditions::ConditionType,
 };
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::Client;
 
 use crate::{
     apps::{self, App, app_name},
     doctor::advice,
-    output::{Output, between, say, table, table_under},
+    output::{Output, between, local_time, say, table, table_under},
 };
 
 const EXECUTORS_SHOWN: usize = 30;
@@ -75,7 +75,7 @@ fn timeline(app: &App) -> Result<()> {
         let (start, end) = (run.start_time.map(|time| time.0), run.end_time.map_or(Timestamp::now(), |time| time.0));
         [
             run.run.to_string(),
-            start.map_or("-".into(), |start| start.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string()),
+            start.map_or("-".into(), local_time),
             start.map_or("-".into(), |start| between(start, end)),
             run.outcome,
             run.message.unwrap_or_default().lines().next().unwrap_or_default().into(),

@@ -1,5 +1,7 @@
 //! Forwards a local port to the Spark UI, through the API server.
 
+mod stored;
+
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use crate::{
     apps::app_name,
+    archive::{Archive, Which},
     cluster::explain,
     logs::Source,
     output::{say, warn},
@@ -27,20 +30,32 @@ pub struct Ui {
     /// The local address to listen on
     #[arg(long, default_value = "127.0.0.1")]
     address: IpAddr,
+    #[command(flatten)]
+    which: Which,
 }
 
 impl Ui {
     pub async fn run(self, client: &Client) -> Result<()> {
-        let Self { app, port, address } = &self;
+        let app = &self.app;
         let source = Source { client, namespace: client.default_namespace(), app, executor: None };
+        let is_past = self.which.is_past(client, app).await?;
+        if is_past || !source.is_under_way().await {
+            match Archive::of(client, source.namespace).await {
+                Ok(archive) => {
+                    let run = archive.find(app, &self.which).await?;
+                    return stored::serve(archive, &run, self.listen().await?).await;
+                }
+                Err(error) if is_past => return Err(error),
+                Err(_) => {}
+            }
+        }
         let driver = source.await_pod().await?;
         let runs = |pod: &Pod| pod.uid() == driver.uid() && source.is_running(pod);
         ensure!(runs(&driver), "the driver of {app} has ended, and its UI with it");
         let remote =
             ui_port(&driver).context("the driver declares no port spark-ui; set spark.ui.port to a number above 0")?;
 
-        let listener = TcpListener::bind(SocketAddr::new(*address, *port)).await;
-        let listener = listener.with_context(|| format!("cannot listen on port {port}; choose another with --port"))?;
+        let listener = self.listen().await?;
         say(format!("The Spark UI of {app} is at http://{}/ until you press Ctrl-C", listener.local_addr()?))?;
         let (name, pods) = (driver.name_any(), source.pods());
         tokio::select! {
@@ -49,6 +64,11 @@ impl Ui {
                 say(format!("The driver of {app} has ended."))
             }
         }
+    }
+
+    async fn listen(&self) -> Result<TcpListener> {
+        let listener = TcpListener::bind(SocketAddr::new(self.address, self.port)).await;
+        listener.with_context(|| format!("cannot listen on port {}; choose another with --port", self.port))
     }
 }
 

@@ -115,12 +115,12 @@ impl Port {
                 "the setting {name} has no effect, since the command line gives the port; change it with `helm upgrade`"
             );
         }
-        match http::listen(purpose, flag.unwrap_or(setting)).await {
+        match hearth_server::listen(purpose, flag.unwrap_or(setting)).await {
             Err(error) if flag.is_none() && setting != default => {
                 let warning = format!("{name}: {error:#}; {default} is used until you choose another and restart");
                 warn!("{warning}");
                 warnings.push(warning);
-                http::listen(purpose, default).await
+                hearth_server::listen(purpose, default).await
             }
             listener => listener,
         }

@@ -24,6 +24,7 @@ use axum_server::{
 use futures::TryFutureExt;
 use hearth_core::status::bounded;
 use hearth_crds::{redact::redact, tenant::webhook, terminal::one_line};
+use hearth_server::Connection;
 use kube::core::{
     DynamicObject, Status,
     admission::{AdmissionResponse, AdmissionReview},
@@ -39,7 +40,6 @@ use self::{
 use crate::{
     kube::quota_full_details,
     runtime::{Context, Trust},
-    server::{self, Connection},
 };
 
 /// The limit on connections from callers that have not presented the token. By default, an API server has at most 200
@@ -73,7 +73,7 @@ pub async fn serve(context: Arc<Context>, listener: TcpListener) -> anyhow::Resu
         RustlsAcceptor::new(RustlsConfig::from_config(config.into())).accept(stream, ()).map_ok(|(stream, _)| stream)
     };
     tokio::select! {
-        never = server::serve(listener, routes, MOST_CONNECTIONS, handshake) => never,
+        never = hearth_server::serve(listener, routes, MOST_CONNECTIONS, handshake) => never,
         ended = certificates.keep() => ended,
     }
 }

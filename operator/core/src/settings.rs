@@ -2,12 +2,13 @@
 
 mod active;
 mod budget;
+mod history;
 mod policy_check;
 mod ranges;
 mod source;
 mod yaml_limits;
 
-use std::{collections::BTreeMap, num::NonZero, time::Duration};
+use std::{collections::BTreeMap, num::NonZero, sync::Arc, time::Duration};
 
 use hearth_crds::{
     application::{Deadlines, Retain},
@@ -20,6 +21,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 pub use self::{
     active::{ActiveSettings, Revision},
     budget::{Budget, MOST_RESOURCES, NamespaceBudget, Preemption},
+    history::{EventLogs, History, Place},
     ranges::{range, schema},
     source::Source,
 };
@@ -58,6 +60,11 @@ pub struct Settings {
     pub app_defaults: AppDefaults,
     /// Whether a failed job's exception is copied from its log to its status and Events, where more people may read it
     pub log_excerpt: bool,
+    /// The [record of finished runs](history.md)
+    pub history: History,
+    // This comes from history, and not from the tenant.
+    #[serde(skip)]
+    pub event_logs: Option<Arc<EventLogs>>,
     /// How people reach the Spark UI
     pub ui: Ui,
     /// The [scheduler](jobs.md#gang-schedulers) of an app that names none
@@ -216,6 +223,8 @@ impl Default for Settings {
             leader_election: LeaderElection::default(),
             app_defaults: AppDefaults::default(),
             log_excerpt: true,
+            history: History::default(),
+            event_logs: None,
             ui: Ui::default(),
             batch_scheduler: None,
             policy: Policy::default(),
@@ -274,8 +283,12 @@ impl Webhook {
 impl Settings {
     pub fn for_apps(&self, namespace: &str) -> hearth_plan::Settings {
         let own = self.namespace_policies.get(namespace);
+        let mut policy = own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own));
+        for (key, value) in self.event_logs.iter().flat_map(|logs| logs.properties(namespace)) {
+            policy.defaults.spark_conf.entry(key).or_insert(value);
+        }
         hearth_plan::Settings {
-            policy: own.map_or_else(|| self.policy.clone(), |own| self.policy.under(own)),
+            policy,
             lacks_pod_webhook: !self.webhook.enabled,
             ui: self.ui.clone(),
             batch_scheduler: self.batch_scheduler.clone().filter(|name| !name.is_empty()),

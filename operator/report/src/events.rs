@@ -1,6 +1,6 @@
 //! The parts of Spark's events that the report reads. Times are in milliseconds unless their names say otherwise.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 /// Defines [`Event`], with a variant for each event that Spark names `SparkListener` and the variant's name.
 macro_rules! events {
@@ -52,13 +52,13 @@ pub struct ApplicationStart {
     pub name: String,
     #[serde(rename = "App ID")]
     pub id: Option<String>,
-    #[serde(rename = "Timestamp")]
+    #[serde(rename = "Timestamp", deserialize_with = "not_negative")]
     pub time: u64,
 }
 
 #[derive(Deserialize)]
 pub struct ApplicationEnd {
-    #[serde(rename = "Timestamp")]
+    #[serde(rename = "Timestamp", deserialize_with = "not_negative")]
     pub time: u64,
 }
 
@@ -109,7 +109,7 @@ pub struct Request {
 pub struct ExecutorAdded {
     #[serde(rename = "Executor ID")]
     pub id: String,
-    #[serde(rename = "Timestamp")]
+    #[serde(rename = "Timestamp", deserialize_with = "not_negative")]
     pub time: u64,
     #[serde(rename = "Executor Info")]
     pub info: ExecutorInfo,
@@ -127,19 +127,19 @@ pub struct ExecutorInfo {
 pub struct ExecutorRemoved {
     #[serde(rename = "Executor ID")]
     pub id: String,
-    #[serde(rename = "Timestamp")]
+    #[serde(rename = "Timestamp", deserialize_with = "not_negative")]
     pub time: u64,
 }
 
 #[derive(Deserialize)]
 pub struct JobStart {
-    #[serde(rename = "Submission Time")]
+    #[serde(rename = "Submission Time", deserialize_with = "not_negative")]
     pub time: u64,
 }
 
 #[derive(Deserialize)]
 pub struct JobEnd {
-    #[serde(rename = "Completion Time")]
+    #[serde(rename = "Completion Time", deserialize_with = "not_negative")]
     pub time: u64,
 }
 
@@ -195,9 +195,9 @@ pub struct TaskEndReason {
 
 #[derive(Deserialize)]
 pub struct TaskInfo {
-    #[serde(rename = "Launch Time")]
+    #[serde(rename = "Launch Time", deserialize_with = "not_negative")]
     pub start: u64,
-    #[serde(rename = "Finish Time")]
+    #[serde(rename = "Finish Time", deserialize_with = "not_negative")]
     pub end: u64,
 }
 
@@ -205,28 +205,28 @@ pub struct TaskInfo {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Peaks {
-    #[serde(rename = "JVMHeapMemory")]
+    #[serde(rename = "JVMHeapMemory", deserialize_with = "not_negative")]
     pub heap: u64,
-    #[serde(rename = "ProcessTreeJVMRSSMemory")]
+    #[serde(rename = "ProcessTreeJVMRSSMemory", deserialize_with = "not_negative")]
     pub jvm_resident: u64,
-    #[serde(rename = "ProcessTreePythonRSSMemory")]
+    #[serde(rename = "ProcessTreePythonRSSMemory", deserialize_with = "not_negative")]
     pub python_resident: u64,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct TaskMetrics {
-    #[serde(rename = "Executor Run Time")]
+    #[serde(rename = "Executor Run Time", deserialize_with = "not_negative")]
     pub run_time: u64,
-    #[serde(rename = "Executor CPU Time")]
+    #[serde(rename = "Executor CPU Time", deserialize_with = "not_negative")]
     pub cpu_nanos: u64,
-    #[serde(rename = "JVM GC Time")]
+    #[serde(rename = "JVM GC Time", deserialize_with = "not_negative")]
     pub gc_time: u64,
-    #[serde(rename = "Peak Execution Memory")]
+    #[serde(rename = "Peak Execution Memory", deserialize_with = "not_negative")]
     pub peak_execution_memory: u64,
-    #[serde(rename = "Memory Bytes Spilled")]
+    #[serde(rename = "Memory Bytes Spilled", deserialize_with = "not_negative")]
     pub memory_spilled: u64,
-    #[serde(rename = "Disk Bytes Spilled")]
+    #[serde(rename = "Disk Bytes Spilled", deserialize_with = "not_negative")]
     pub disk_spilled: u64,
     #[serde(rename = "Input Metrics")]
     pub input: Input,
@@ -241,37 +241,43 @@ pub struct TaskMetrics {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Input {
-    #[serde(rename = "Bytes Read")]
+    #[serde(rename = "Bytes Read", deserialize_with = "not_negative")]
     pub bytes: u64,
-    #[serde(rename = "Records Read")]
+    #[serde(rename = "Records Read", deserialize_with = "not_negative")]
     pub records: u64,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Output {
-    #[serde(rename = "Bytes Written")]
+    #[serde(rename = "Bytes Written", deserialize_with = "not_negative")]
     pub bytes: u64,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ShuffleRead {
-    #[serde(rename = "Remote Bytes Read")]
+    #[serde(rename = "Remote Bytes Read", deserialize_with = "not_negative")]
     pub remote_bytes: u64,
-    #[serde(rename = "Local Bytes Read")]
+    #[serde(rename = "Local Bytes Read", deserialize_with = "not_negative")]
     pub local_bytes: u64,
-    #[serde(rename = "Total Records Read")]
+    #[serde(rename = "Total Records Read", deserialize_with = "not_negative")]
     pub records: u64,
-    #[serde(rename = "Fetch Wait Time")]
+    #[serde(rename = "Fetch Wait Time", deserialize_with = "not_negative")]
     pub wait_time: u64,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ShuffleWrite {
-    #[serde(rename = "Shuffle Bytes Written")]
+    #[serde(rename = "Shuffle Bytes Written", deserialize_with = "not_negative")]
     pub bytes: u64,
-    #[serde(rename = "Shuffle Write Time")]
+    #[serde(rename = "Shuffle Write Time", deserialize_with = "not_negative")]
     pub nanos: u64,
+}
+
+/// Spark writes -1 for what it has not measured, as for the task of a lost executor. A time can also be negative, after
+/// a clock was set back.
+fn not_negative<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Ok(serde_json::Number::deserialize(deserializer)?.as_u64().unwrap_or(0))
 }

@@ -1,8 +1,8 @@
-//! Finds the files of an event log, and opens them.
+//! Finds the files of an event log, and decompresses them.
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
+    fs,
+    io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
@@ -12,16 +12,22 @@ use crate::error::Error;
 const WINDOW_LOG_MAX: u32 = 25;
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// The file itself, or the files of a rolling log in their order.
+/// The file itself, or the files in the folder of a rolling log.
 pub fn list(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let entries: Vec<_> =
-        fs::read_dir(path).and_then(Iterator::collect::<io::Result<_>>).map_err(|it| Error::new(path, it))?;
+    fs::read_dir(path).and_then(|all| all.map(|it| Ok(it?.path())).collect()).map_err(|it| Error::new(path, it))
+}
+
+/// Those of the files that hold events, in the order in which Spark wrote them.
+pub fn in_order(path: &Path, files: Vec<PathBuf>) -> Result<Vec<PathBuf>, Error> {
+    if files == [path] {
+        return Ok(files);
+    }
     let number = |name: &str| name.strip_prefix("events_")?.split('_').next()?.parse::<usize>().ok();
     let mut files: Vec<_> =
-        entries.iter().filter_map(|it| Some((number(it.file_name().to_str()?)?, it.path()))).collect();
+        files.into_iter().filter_map(|file| Some((number(file.file_name()?.to_str()?)?, file))).collect();
     files.sort();
     if files.is_empty() {
         return Err(Error::new(
@@ -42,9 +48,8 @@ pub fn list(path: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 /// Spark names the codec in the file's extension.
-pub fn open(path: &Path) -> Result<Box<dyn BufRead>, Error> {
+pub fn decode<'a>(path: &Path, file: impl Read + 'a) -> Result<Box<dyn BufRead + 'a>, Error> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let file = File::open(path).map_err(|error| Error::new(path, error))?;
     match name.trim_end_matches(".inprogress").rsplit_once('.').map(|(_, extension)| extension) {
         Some("zstd" | "zst") => {
             let mut decoder = zstd::Decoder::new(file).map_err(|error| Error::new(path, error))?;

@@ -18,7 +18,11 @@ mod tally;
 mod tests;
 mod units;
 
-use std::path::Path;
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
 
 pub use self::{
     error::Error,
@@ -28,10 +32,20 @@ pub use self::{
 
 /// Reads an event log, which is one file or the folder of a rolling log.
 pub fn read(path: &Path) -> Result<Report, Error> {
-    let (files, mut tally) = (files::list(path)?, tally::Tally::default());
+    read_files(path, files::list(path)?, |file| File::open(file))
+}
+
+/// Like [`read`], for a log that is not on this machine. `files` are those in the folder `path`, or `path` alone.
+pub fn read_files<R: Read>(
+    path: &Path,
+    files: Vec<PathBuf>,
+    open: impl Fn(&Path) -> io::Result<R>,
+) -> Result<Report, Error> {
+    let (files, mut tally) = (files::in_order(path, files)?, tally::Tally::default());
     for (index, file) in files.iter().enumerate() {
         let is_last = index + 1 == files.len();
-        lines::read(files::open(file)?, is_last, &mut tally).map_err(|problem| Error::new(file, problem))?;
+        let text = files::decode(file, open(file).map_err(|error| Error::new(file, error))?)?;
+        lines::read(text, is_last, &mut tally).map_err(|problem| Error::new(file, problem))?;
     }
     let mut report = tally.finish().map_err(|problem| Error::new(path, problem))?;
     report.advice = advice::of(&report);

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
+use memchr::memmem::Finder;
+
 use crate::{events::Event, tally::Tally};
 
 /// The limit on an event that is decoded. Others, such as SQL plans, are skipped whatever their size.
@@ -11,7 +13,7 @@ const HEAD_BYTES: u64 = 256;
 
 /// Only the last file of a log may end in the middle of an event.
 pub fn read(mut log: impl BufRead, is_last: bool, tally: &mut Tally) -> Result<(), String> {
-    let mut line = Vec::new();
+    let (mut line, accumulables) = (Vec::new(), Accumulables::new());
     for number in 1u64.. {
         let damaged = |problem: &dyn std::fmt::Display| format!("line {number} is damaged: {problem}");
         match next_line(&mut log, &mut line) {
@@ -24,6 +26,7 @@ pub fn read(mut log: impl BufRead, is_last: bool, tally: &mut Tally) -> Result<(
             Ok(()) if line.trim_ascii().is_empty() => continue,
             Ok(()) => {}
         }
+        accumulables.remove_from(&mut line);
         // A line with no end is the last one, unless it was too long to be read whole.
         let is_cut = is_last && !line.ends_with(b"\n") && (name(&line).is_some() || (line.len() as u64) < HEAD_BYTES);
         match name(&line).map(|name| Event::decode(name, &line)) {
@@ -52,6 +55,27 @@ fn next_line(log: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<()> {
         None => {}
     }
     if line.len() as u64 > MOST_EVENT_BYTES { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+}
+
+/// More than half of a task's event is a list of accumulators, which repeats its metrics. Searching for the end of that
+/// list is much quicker than parsing it. Neither pattern can be inside a string, where a quote would be escaped.
+struct Accumulables {
+    start: Finder<'static>,
+    end: Finder<'static>,
+}
+
+impl Accumulables {
+    fn new() -> Self {
+        Self { start: Finder::new(br#","Accumulables":["#), end: Finder::new(br#"]},"Task Executor Metrics":"#) }
+    }
+
+    fn remove_from(&self, line: &mut Vec<u8>) {
+        if let Some(start) = self.start.find(line)
+            && let Some(length) = self.end.find(&line[start..])
+        {
+            line.drain(start..=start + length);
+        }
+    }
 }
 
 fn name(line: &[u8]) -> Option<&[u8]> {

@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, ops::AddAssign};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::units::{Bytes, Millis};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub name: String,
@@ -26,7 +26,7 @@ pub struct Report {
     pub advice: Advice,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WallTime {
     pub total: Millis,
@@ -38,7 +38,7 @@ pub struct WallTime {
     pub driver: Millis,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cores {
     pub is_dynamic: bool,
@@ -52,7 +52,7 @@ pub struct Cores {
     pub most_needed: u64,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tasks {
     pub succeeded: u64,
@@ -62,7 +62,7 @@ pub struct Tasks {
     pub failures: BTreeMap<String, u64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metrics {
     pub run_time: Millis,
@@ -79,7 +79,7 @@ pub struct Metrics {
 }
 
 /// An executor's memory. A peak is absent if it was never sampled.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Memory {
     /// Absent if the executors are not all of one size.
@@ -93,7 +93,7 @@ pub struct Memory {
     pub is_polled: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stage {
     pub id: u32,
@@ -112,7 +112,7 @@ pub struct Stage {
     pub totals: Metrics,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Advice {
     pub findings: Vec<Finding>,
@@ -122,14 +122,14 @@ pub struct Advice {
     pub patch: Option<Value>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Finding {
     pub topic: Topic,
     pub evidence: String,
     pub action: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum Topic {
     OutOfMemory,
     Skew,

@@ -182,3 +182,11 @@ fn each_finding_comes_with_its_patch() {
     let unsampled = of_bytes("advice", "app", busy(4, 0).concat().as_bytes()).unwrap().advice;
     assert!(unsampled.patch.is_none() && unsampled.thin_evidence[0].contains("pollingInterval"), "{unsampled:?}");
 }
+
+#[test]
+fn a_figure_that_spark_has_not_measured_is_no_damage() {
+    let lost = task(10_000, 11_000, &json!({"Reason": "ExecutorLostFailure"}), 0);
+    let lines = log(&[lost.replace("Memory\":0", "Memory\":-1").replace("Run Time\":1000", "Run Time\":-5")]);
+    let report = of_bytes("unmeasured", "log", lines.concat().as_bytes()).unwrap();
+    assert_eq!((report.tasks.failed, report.memory.peak_heap, report.totals.run_time), (1, None, Millis(0)));
+}

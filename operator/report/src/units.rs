@@ -5,11 +5,11 @@ use std::{
     ops::{Add, AddAssign, Sub},
 };
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 macro_rules! unit {
     ($name:ident) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
         pub struct $name(pub u64);
 
         impl $name {

@@ -5,6 +5,7 @@ mod admission;
 mod bare;
 mod budget;
 mod drivers;
+mod history;
 mod inputs;
 mod load;
 mod queue;
@@ -55,6 +56,8 @@ enum Section {
     Schedules,
     /// Large inputs to the webhook, the controller and lint
     Inputs,
+    /// A large event log, and a list of many runs
+    History,
     /// Puts the load of `starts` on whichever operator serves a namespace of the cluster in KUBECONFIG
     Load {
         /// It needs the account spark-operator-spark, and the apps stay in it
@@ -79,6 +82,7 @@ async fn main() {
         Section::Sharing => Box::pin(sharing::measure()).await,
         Section::Schedules => schedules::measure().await,
         Section::Inputs => Box::pin(inputs::measure()).await,
+        Section::History => Box::pin(history::measure()).await,
         Section::Load { namespace } => Box::pin(load::measure_any(&namespace, apps)).await,
     }
 }

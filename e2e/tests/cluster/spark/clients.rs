@@ -32,6 +32,7 @@ async fn a_job_with_no_version_runs_even_on_a_read_only_root() {
 }
 
 #[tokio::test]
+#[ignore = "`make test-full` runs it"]
 async fn a_stale_version_changes_no_size() {
     // No executor is scheduled, so the machine need not have the memory.
     let changes = json!({"image": "docker.io/apache/spark:3.5.10", "executor": {"nodeSelector": {"pool": "none"}}});

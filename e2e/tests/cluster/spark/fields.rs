@@ -23,6 +23,16 @@ fn assert_has(actual: &Value, expected: &Value) {
 
 #[tokio::test]
 async fn executors_carry_every_field_with_the_webhooks_off() {
+    executors_carry_every_field(&["4.0.4"]).await;
+}
+
+#[tokio::test]
+#[ignore = "`make test-full` runs it"]
+async fn executors_of_the_oldest_and_the_newest_spark_carry_every_field() {
+    executors_carry_every_field(&["3.5.10", "4.3.0"]).await;
+}
+
+async fn executors_carry_every_field(versions: &[&str]) {
     let tenant = Tenant::install(&Cluster::connect().await, "--wait --set webhook.enabled=false").await;
     tenant.admin.kubectl(&format!("create serviceaccount executors -n {}", tenant.home)).await;
     let of_pod = json!({
@@ -67,7 +77,7 @@ async fn executors_carry_every_field_with_the_webhooks_off() {
         json!([{"name": "cache", "emptyDir": {}}, {"name": "spark-local-dir-a", "emptyDir": {"medium": "Memory"}}]);
 
     let apps = tenant.apps();
-    for version in ["3.5.10", "4.3.0"] {
+    for version in versions {
         let name = format!("spark-{}", &version[..1]);
         let changes = json!({"sparkVersion": version, "image": format!("docker.io/apache/spark:{version}"), "executor": executor, "volumes": volumes});
         apps.create(app(&name, changes)).await;

@@ -1,27 +1,18 @@
 //! Real Spark writes each log here, outside the cluster, and its History Server is the reference for the totals.
 
-use std::{env, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
-use hearth_e2e::{Cluster, Person, Process, state, within};
+use hearth_e2e::{Cluster, Person, spark_command, spark_history_server, state, within};
 use serde_json::{Value, json};
-
-fn spark(version: &str, script: &str) -> String {
-    let cache = env::var("CACHE").unwrap();
-    let home = format!("{cache}/pyspark-{version}/pyspark");
-    format!(
-        "env JAVA_HOME={cache}/spark-runtime/lib/jvm SPARK_HOME={home} PYSPARK_PYTHON={cache}/spark-runtime/bin/python3
-         SPARK_LOCAL_IP=127.0.0.1 JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 bash {home}/bin/{script}"
-    )
-}
 
 /// Runs a job of `e2e/event-logs/job.py` with two cores and this heap. Returns its log's folder and its report.
 async fn run(person: &Person, version: &str, kind: &str, heap: &str) -> (PathBuf, Value) {
     let folder = state(&format!("events-{version}-{kind}-{heap}"));
     fs::create_dir(&folder).unwrap();
-    let (submit, dir) = (spark(version, "spark-submit"), folder.display());
+    let (submit, dir) = (spark_command(version, "spark-submit"), folder.display());
     // In local mode the driver is the executor, but the log gives the size that was asked for executors.
     let job = format!(
-        "{submit} --master local[2,2] --driver-memory {heap} --conf spark.executor.memory={heap} --conf spark.ui.enabled=false
+        "env JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 {submit} --master local[2,2] --driver-memory {heap} --conf spark.executor.memory={heap} --conf spark.ui.enabled=false
          --conf spark.eventLog.enabled=true --conf spark.eventLog.dir={dir} --conf spark.sql.warehouse.dir={dir}-tables
          --conf spark.executor.metrics.pollingInterval=200ms e2e/event-logs/job.py {kind}"
     );
@@ -57,16 +48,7 @@ async fn the_totals_equal_the_history_servers() {
         [("3.5.10", "failing", 18081), ("4.3.0", "failing", 18082), ("4.3.0", "spilling", 18083)]
     {
         let (folder, report) = run(&person, version, kind, "512m").await;
-        let (options, class) = (folder.with_extension("conf"), "org.apache.spark.deploy.history.HistoryServer");
-        fs::write(
-            &options,
-            format!("spark.history.fs.logDirectory {}\nspark.history.ui.port {port}", folder.display()),
-        )
-        .unwrap();
-        let _server = Process::start(
-            &person,
-            &format!("{} {class} --properties-file {}", spark(version, "spark-class"), options.display()),
-        );
+        let _server = spark_history_server(&person, version, &folder, port);
         let get = format!(
             "busybox wget -qO- http://127.0.0.1:{port}/api/v1/applications/{}/stages",
             report["id"].as_str().unwrap()

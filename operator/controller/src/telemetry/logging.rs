@@ -37,7 +37,7 @@ where
         .with(json)
         .with(dynamic_filter_fn(move |line, _| line.is_span() || is_wanted(line)))
         // Libraries stay silent: they would repeat each error without its namespace, and could print an app.
-        .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::DEBUG))
+        .with(Targets::new().with_target("hearth_", LevelFilter::DEBUG))
 }
 
 fn filter(level: Level) -> LevelFilter {

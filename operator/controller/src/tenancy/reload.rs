@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use futures::{StreamExt, stream::BoxStream};
+use futures::{StreamExt, future::OptionFuture, stream::BoxStream};
 use hearth_core::settings::ActiveSettings;
 use hearth_crds::{
+    history::HISTORY,
     names::TENANT,
     tenant::{STATUS_MAP, SettingsStatus},
 };
@@ -25,19 +26,29 @@ pub const LAST_GOOD_SECRET: &str = "hearth-last-good";
 /// The key in that Secret. Under the chart of 0.1.0, the same key of `hearth-status` is used instead.
 pub const LAST_GOOD_KEY: &str = "last-good.json";
 
+type Versions = BoxStream<'static, crate::kube::Result<Option<ConfigMap>>>;
+
 pub struct Reloader {
-    versions: BoxStream<'static, crate::kube::Result<Option<ConfigMap>>>,
+    maps: Api<ConfigMap>,
+    versions: Versions,
+    /// The watch on the ConfigMap `hearth-history`, which is open only while history is enabled.
+    event_logs: Option<Versions>,
     pub active_settings: Sender<ActiveSettings>,
 }
 
 impl Reloader {
     /// Reads the settings to start with.
     pub async fn start(client: &Client, home: &str) -> crate::kube::Result<Self> {
-        let mut versions = watch::one(Api::<ConfigMap>::namespaced(client.clone(), home), TENANT).boxed();
+        let maps = Api::<ConfigMap>::namespaced(client.clone(), home);
+        let mut versions = watch::one(maps.clone(), TENANT).boxed();
         let map = versions.next().await.transpose()?.flatten();
         let remembered = remembered(client, home).await?.and_then(|text| serde_json::from_str(&text).ok());
-        let active_settings = ActiveSettings::at_start(map.as_ref(), remembered);
-        Ok(Self { versions, active_settings: Sender::new(active_settings) })
+        let mut active_settings = ActiveSettings::at_start(map.as_ref(), remembered);
+        if active_settings.settings.history.enabled {
+            // A failure is ignored, because no job may depend on history.
+            active_settings.set_event_logs(call_if_present(maps.get(HISTORY)).await.ok().flatten().as_ref());
+        }
+        Ok(Self { maps, versions, event_logs: None, active_settings: Sender::new(active_settings) })
     }
 
     pub async fn follow(mut self, metrics: Arc<Metrics>) {
@@ -48,7 +59,17 @@ impl Reloader {
             metrics
                 .settings_are_current
                 .set((next.status.error.is_none() && next.status.restart_needed.is_empty()).into());
-            match self.versions.next().await {
+            let open = || self.event_logs.take().unwrap_or_else(|| watch::one(self.maps.clone(), HISTORY).boxed());
+            self.event_logs = next.settings.history.enabled.then(open);
+            let version = tokio::select! {
+                version = self.versions.next() => version,
+                Some(Some(map)) = OptionFuture::from(self.event_logs.as_mut().map(StreamExt::next)) => {
+                    _ = map.inspect(|map| next.set_event_logs(map.as_ref()));
+                    self.active_settings.send_if_modified(|active| std::mem::replace(active, next) != *active);
+                    continue;
+                }
+            };
+            match version {
                 Some(Ok(map)) => next.reload(map.as_ref()),
                 Some(Err(error)) => {
                     next.status.error =

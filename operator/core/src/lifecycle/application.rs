@@ -50,6 +50,7 @@ use crate::{
 
 pub use self::{
     events::events,
+    failure::Failure,
     observed::{Observed, Prepared, SubmitError},
 };
 

@@ -9,7 +9,7 @@ use hearth_crds::{
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, Source};
+use super::{EventLogs, Settings, Source};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ActiveSettings {
@@ -62,9 +62,15 @@ impl ActiveSettings {
                 let restart_needed = settings.keep_restart_only_values(&self.settings);
                 self.status = SettingsStatus { revision: revision.version.clone(), error: None, restart_needed };
                 self.policy_warning = settings.policy_warning();
+                settings.event_logs = self.settings.event_logs.clone().filter(|_| settings.history.enabled);
                 (self.settings, self.last_good) = (Arc::new(settings), Some(revision));
             }
         }
+    }
+
+    /// Follows the ConfigMap `hearth-history`.
+    pub fn set_event_logs(&mut self, map: Option<&ConfigMap>) {
+        Arc::make_mut(&mut self.settings).event_logs = map.and_then(EventLogs::of).map(Arc::new);
     }
 }
 

@@ -22,7 +22,7 @@ pub fn range(schema: &Value) -> Option<RangeInclusive<i64>> {
         "uint" | "int64" => i64::MAX,
         _ => return None,
     };
-    Some(schema["minimum"].as_i64().unwrap_or(i64::MIN)..=largest)
+    Some(schema["minimum"].as_i64().unwrap_or(i64::MIN)..=schema["maximum"].as_i64().unwrap_or(largest))
 }
 
 /// Fails on the first number of `settings` that is out of its range.

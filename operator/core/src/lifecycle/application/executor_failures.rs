@@ -56,7 +56,11 @@ impl Case<'_> {
         if drivers_end.is_some_and(|end| exit.time >= Some(end)) {
             return None;
         }
-        let fix = "to keep its log, set spec.executor.deleteOnTermination to false";
+        let fix = if self.settings.history.enabled && self.settings.history.executor_logs > 0 {
+            "once the run has ended, `kubectl hearth logs --executor` prints its log"
+        } else {
+            "to keep its log, set spec.executor.deleteOnTermination to false"
+        };
         Some(Failure { cause: Outcome::Error, message: format!("it exited with {}; {fix}", exit.code) })
     }
 }

@@ -3,8 +3,14 @@
 
 mod connections;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
 
+use anyhow::{Context, Result};
 use axum::{Extension, Router};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
@@ -17,7 +23,7 @@ use tokio::{
     time::sleep,
 };
 use tower::ServiceBuilder;
-use tracing::debug;
+use tracing::{debug, info};
 
 pub use self::connections::Connection;
 use self::connections::Connections;
@@ -88,4 +94,14 @@ async fn serve_connection<Stream: AsyncRead + AsyncWrite + Unpin + Send + 'stati
     builder.http1().timer(TokioTimer::new()).header_read_timeout(NEXT_REQUEST).max_buf_size(BUFFER);
     // The error is not logged, because the caller caused it and it could quote a path that contains the token.
     _ = builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service.service(routes))).await;
+}
+
+/// Listens on every address, of both families where the machine has IPv6.
+pub async fn listen(purpose: &str, port: u16) -> Result<TcpListener> {
+    let addresses = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))];
+    let listener = TcpListener::bind(&addresses[..])
+        .await
+        .with_context(|| format!("cannot listen on port {port} for {purpose}"))?;
+    info!(port = listener.local_addr()?.port(), "listening for {purpose}");
+    Ok(listener)
 }

@@ -1,0 +1,178 @@
+{{- if (.Values.history).enabled }}
+{{- $history := .Values.history }}
+{{- if not $history.storage }}
+{{- fail "history's default values are missing; upgrade with --reset-then-reuse-values instead of --reuse-values" }}
+{{- end }}
+{{- if and $history.eventLogs.url $history.eventLogs.claimName }}
+{{- fail "history.eventLogs has both a url and a claimName; remove one" }}
+{{- end }}
+{{- if and $history.ui.image (not (or $history.eventLogs.url $history.eventLogs.claimName)) }}
+{{- fail "history.ui.image needs event logs; set history.eventLogs.url or history.eventLogs.claimName" }}
+{{- end }}
+{{- if not (or $history.storage.enabled $history.archive) }}
+{{- fail "with history.storage.enabled=false a restart would lose every run; set history.archive too" }}
+{{- end }}
+{{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+spec:
+  replicas: 1
+  # Only one process may use the index and the spool.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app.kubernetes.io/name: hearth-history}
+  template:
+    metadata:
+      labels: {{ merge (dict "app.kubernetes.io/name" "hearth-history") .Values.podLabels | toJson }}
+      {{- with merge (dict) $history.podAnnotations .Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      # Grants name this account. Its token is mounted by hand, so that Spark's History Server does not get it.
+      serviceAccountName: hearth-operator
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext: {{ toJson $history.podSecurityContext }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- with get $.Values $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      {{- with (.Values.affinity).nodeAffinity }}
+      affinity: {nodeAffinity: {{ toJson . }}}
+      {{- end }}
+      containers:
+        - name: history
+          image: {{ printf "%s:%s" ($history.imageRepository | default (print .Values.image.repository "-history")) (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [hearth-history, run]
+          args:
+            - --namespace={{ .Release.Namespace }}
+            - --data=/data
+            {{- with $history.archive }}
+            - {{ print "--archive=" . | quote }}
+            {{- end }}
+            {{- with $history.eventLogs.url }}
+            - {{ print "--event-logs-url=" . | quote }}
+            {{- end }}
+            {{- with $history.eventLogs.claimName }}
+            - {{ print "--event-logs-claim=" . | quote }}
+            - --event-logs-folder=/event-logs
+            {{- end }}
+            {{- if $history.ui.image }}
+            - --ui-folder=/ui
+            {{- end }}
+          {{- range $field := list "env" "envFrom" "resources" }}
+          {{- with get $history $field }}
+          {{ $field }}: {{ toJson . }}
+          {{- end }}
+          {{- end }}
+          ports:
+            - {name: http, containerPort: 8080}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext: {{ toJson $restricted }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: token, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
+            {{- if $history.eventLogs.claimName }}
+            - {name: event-logs, mountPath: /event-logs}
+            {{- end }}
+            {{- if $history.ui.image }}
+            - {name: ui, mountPath: /ui}
+        - name: spark-history-server
+          image: {{ $history.ui.image | quote }}
+          args: [/opt/spark/bin/spark-class, org.apache.spark.deploy.history.HistoryServer]
+          env:
+            # It has no access control, so only the container beside it may reach it.
+            - {name: SPARK_LOCAL_IP, value: 127.0.0.1}
+            - {name: SPARK_DAEMON_MEMORY, value: {{ $history.ui.heap | quote }}}
+            - name: SPARK_HISTORY_OPTS
+              value: >-
+                -Dspark.history.fs.logDirectory=/ui -Dspark.history.fs.update.interval=1s
+                -Dspark.history.retainedApplications=3 -XX:+ExitOnOutOfMemoryError
+          resources: {{ toJson $history.ui.resources }}
+          securityContext: {{ merge (dict) $history.ui.securityContext $restricted | toJson }}
+          volumeMounts:
+            - {name: ui, mountPath: /ui, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            {{- end }}
+      volumes:
+        - name: data
+          {{- if $history.storage.enabled }}
+          persistentVolumeClaim: {claimName: {{ $history.storage.existingClaim | default "hearth-history" | quote }}}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        - name: token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token}
+              - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
+              - downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}
+        {{- with $history.eventLogs.claimName }}
+        - {name: event-logs, persistentVolumeClaim: {claimName: {{ quote . }}}}
+        {{- end }}
+        {{- if $history.ui.image }}
+        - {name: ui, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+spec:
+  selector: {app.kubernetes.io/name: hearth-history}
+  # Otherwise a crash of Spark's History Server would take the lists and the logs away too.
+  publishNotReadyAddresses: true
+  ports:
+    - {name: http, port: 8080, targetPort: http}
+---
+# History writes here where jobs may put their event logs.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+{{- if and $history.storage.enabled (not $history.storage.existingClaim) }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+  {{- include "hearth.kept" . | nindent 2 }}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: {{ $history.storage.size | quote }}}
+  {{- with $history.storage.className }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+{{- end }}
+---
+# Reaching history opens nothing by itself: each request also needs a namespace's key.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["hearth-history:http"]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "hearth.historyMetadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: hearth-history}
+subjects: {{ toJson $history.readers }}
+{{- end }}

@@ -1,0 +1,33 @@
+//! What a tenant's history stores and serves, and how a client finds it.
+
+mod query;
+mod record;
+
+pub use self::{
+    query::{GroupBy, MOST_LISTED, Page, Query, Total},
+    record::{Executor, FORMAT_VERSION, Log, Record, Summary},
+};
+
+/// History's Deployment and Service. The ConfigMap of this name in the tenant's home tells the operator where jobs may
+/// write their event logs.
+pub const HISTORY: &str = "hearth-history";
+/// The key of that ConfigMap.
+pub const EVENT_LOGS_KEY: &str = "event-logs.json";
+
+/// The ConfigMap in each served namespace that has the key to its runs, and the tenant's name under
+/// [`HOME_KEY`](crate::tenant::HOME_KEY).
+pub const ACCESS_MAP: &str = "hearth-history-access";
+/// Where that ConfigMap has the key.
+pub const ACCESS_KEY: &str = "key";
+/// The request header that carries the key. The API server's proxy would remove `Authorization`.
+pub const ACCESS_HEADER: &str = "x-hearth-key";
+
+/// The API server's proxy rewrites HTML and redirects. So history passes these headers of Spark's History Server under
+/// the second name, and the client gives them the first again.
+pub const RENAMED_HEADERS: [(&str, &str); 2] =
+    [("content-type", "x-hearth-content-type"), ("location", "x-hearth-location")];
+
+/// The name under which the log of the driver, or of this executor, is stored and served.
+pub fn log_name(executor: Option<i64>) -> String {
+    executor.map_or("driver.log.zst".into(), |id| format!("executor-{id}.log.zst"))
+}

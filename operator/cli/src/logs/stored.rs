@@ -1,0 +1,37 @@
+//! Prints the log of a finished run, from the tenant's history.
+
+use std::io::Read;
+
+use anyhow::{Result, bail};
+use hearth_crds::history::{Record, Summary, log_name};
+
+use crate::{
+    archive::{Archive, path_of},
+    output::{say_raw, warn},
+};
+
+/// No release of history stores a larger log.
+const MOST_BYTES: u64 = 65 << 20;
+
+pub async fn print(archive: &Archive, run: &Summary, executor: Option<i64>, tail: Option<u32>) -> Result<()> {
+    let (path, Summary { app, run: number, namespace, .. }) = (path_of(run), run);
+    let record: Record = archive.get(&path).await?;
+    let Some(log) = record.logs.iter().find(|log| log.executor == executor) else {
+        let missing = executor
+            .map_or("its driver, which printed nothing or was gone before history saw it".into(), |id| {
+                format!("executor {id}, since only the first failed executors' logs are kept")
+            });
+        let fix = format!("kubectl hearth history {app} --run {number} -n {namespace}");
+        bail!("run {number} of {app} has no log of {missing}; to see what is known, run: {fix}");
+    };
+    let packed = archive.bytes(&format!("{path}/logs/{}", log_name(executor))).await?;
+    let mut bytes = Vec::new();
+    zstd::Decoder::new(&*packed)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let skipped = tail.map_or(0, |tail| text.split_terminator('\n').count().saturating_sub(tail as usize));
+    text.split_terminator('\n').skip(skipped).try_for_each(say_raw)?;
+    if !log.is_complete {
+        warn("history could not read this log to its end");
+    }
+    Ok(())
+}

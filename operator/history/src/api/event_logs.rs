@@ -1,0 +1,92 @@
+//! The routes that read a run's event log: its report, and its Spark UI.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use axum::{
+    body::Body,
+    extract::Query,
+    http::{HeaderMap, HeaderValue, StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+};
+use hearth_crds::history::RENAMED_HEADERS;
+use serde::Deserialize;
+use tokio::{sync::Semaphore, task::spawn_blocking, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::request::{Answer, Refusal, Run};
+use crate::{archive::REPORT, context::Context, event_logs::EventLog};
+
+/// Each may need some 100 MiB.
+static REPORTS: Semaphore = Semaphore::const_new(2);
+static COPIES: Semaphore = Semaphore::const_new(1);
+const LONGEST_READ: Duration = Duration::from_mins(10);
+
+/// A report is made when it is first asked for, and is then kept with the record.
+pub async fn report(run: Run) -> Answer<impl IntoResponse> {
+    let json = [(CONTENT_TYPE, "application/json")];
+    if let Some(stored) = run.context.archive.bytes(&run.key, REPORT).await? {
+        return Ok((json, stored));
+    }
+    let report = with_event_log(&run, &REPORTS, |_, _, log, stop| log.report(stop)).await?;
+    let text = serde_json::to_vec(&report).context("cannot encode the report")?;
+    // The rest of a log may still arrive. If the report cannot be stored, it is made again the next time.
+    if report.is_complete {
+        _ = run.context.archive.put(&run.key, REPORT, text.clone()).await;
+    }
+    Ok((json, text.into()))
+}
+
+#[derive(Deserialize)]
+pub struct Page {
+    /// The path and the query to ask Spark's History Server for.
+    path: String,
+}
+
+pub async fn ui(run: Run, Query(Page { path }): Query<Page>) -> Answer<impl IntoResponse> {
+    let server = run.context.history_server.as_ref().ok_or_else(|| {
+        Refusal::not_found("this tenant runs no Spark History Server; its admin can set history.ui.image")
+    })?;
+    let id = run.summary.spark_application_id.as_deref().unwrap_or_default();
+    let url = server.url(id, &path).ok_or_else(|| Refusal::not_found("that page is not a part of this run's UI"))?;
+    if !server.has(id) {
+        let copy = |context: &Context, id: &str, log: &EventLog<'_>, stop: &CancellationToken| {
+            context.history_server.iter().filter(|it| !it.has(id)).try_for_each(|it| it.add(id, log, stop))
+        };
+        with_event_log(&run, &COPIES, copy).await?;
+    }
+    let page = server.get(id, url).await?;
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream"))]);
+    for (name, renamed) in RENAMED_HEADERS {
+        if let Some(value) = page.headers().get(name).and_then(|it| server.relative(it.to_str().ok()?).parse().ok()) {
+            headers.insert(renamed, value);
+        }
+    }
+    Ok((page.status(), headers, Body::from_stream(page.bytes_stream())))
+}
+
+/// Does blocking work on the run's log, until it takes too long or the client goes away.
+async fn with_event_log<T: Send + 'static>(
+    run: &Run,
+    turns: &'static Semaphore,
+    work: impl FnOnce(&Context, &str, &EventLog<'_>, &CancellationToken) -> Result<T> + Send + 'static,
+) -> Answer<T> {
+    let (context, summary, stop) = (run.context.clone(), run.summary.clone(), CancellationToken::new());
+    let (_stop_on_drop, turn) = (stop.clone().drop_guard(), turns.acquire().await);
+    let task = spawn_blocking(move || {
+        let _turn = turn;
+        let store = context.event_logs.as_ref().ok_or_else(|| {
+            Refusal::not_found("this tenant keeps no event logs; its admin can set history.eventLogs")
+        })?;
+        let id = summary.spark_application_id.as_deref().unwrap_or_default();
+        let log = if id.is_empty() { None } else { store.find(&summary.namespace, id)? };
+        let log = log.ok_or_else(|| {
+            let causes =
+                "it never started Spark, set its own spark.eventLog properties, or began before the folder was ready";
+            Refusal::not_found(format!("the run has no event log: {causes}"))
+        })?;
+        Ok(work(&context, id, &log, &stop)?)
+    });
+    let late = || Refusal(StatusCode::INTERNAL_SERVER_ERROR, "the event log was not read within ten minutes".into());
+    timeout(LONGEST_READ, task).await.map_err(|_| late())?.context("cannot read the event log")?
+}

@@ -1,0 +1,67 @@
+//! What every part of history shares.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use hearth_core::settings::History;
+use hearth_crds::{TextMap, history::HISTORY, redact::redact};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{
+    Api, Client,
+    api::{Patch, PatchParams},
+    core::ObjectMeta,
+};
+use tokio::sync::watch::Sender;
+
+use crate::{
+    archive::Archive, event_logs::EventLogStore, history_server::HistoryServer, index::Index, keys::Keys,
+    metrics::Metrics, spool::Spool,
+};
+
+pub struct Context {
+    pub client: Client,
+    pub home: String,
+    pub spool: Spool,
+    pub archive: Archive,
+    pub index: Index,
+    pub event_logs: Option<EventLogStore>,
+    pub history_server: Option<HistoryServer>,
+    pub keys: Keys,
+    /// `None` until valid settings have been read.
+    pub settings: Sender<Option<History>>,
+    /// The namespaces whose jobs may write event logs.
+    pub has_event_log_folder: Sender<BTreeSet<String>>,
+    /// Set until the index is known to match the archive.
+    pub index_warning: Mutex<Option<String>>,
+    pub metrics: Metrics,
+}
+
+impl Context {
+    pub fn settings(&self) -> History {
+        self.settings.borrow().unwrap_or_default()
+    }
+
+    pub fn maps(&self, namespace: &str) -> Api<ConfigMap> {
+        Api::namespaced(self.client.clone(), namespace)
+    }
+
+    pub async fn write_map(&self, namespace: &str, name: &str, data: TextMap) -> kube::Result<()> {
+        let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
+        let map = Patch::Apply(ConfigMap { metadata, data: Some(data), ..Default::default() });
+        self.maps(namespace).patch_metadata(name, &PatchParams::apply(HISTORY).force(), &map).await.map(drop)
+    }
+
+    pub fn index_warning(&self) -> MutexGuard<'_, Option<String>> {
+        self.index_warning.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An error with its root cause and without secrets, for the log or for a client.
+pub fn explain(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(kube::Error::Api(status)) => redact(&status.message),
+        _ => redact(&hearth_client::with_root_cause(error.as_ref())),
+    }
+}

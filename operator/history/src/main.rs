@@ -1,0 +1,128 @@
+//! A tenant's history. It watches the namespaces that the operator serves, and no job waits for it.
+//!
+//! ```text
+//! watches ─▶ recorder ─▶ spool ─▶ archive ─▶ index ─▶ api
+//! pods' logs ──────────────▲                           ▲
+//! event logs ─▶ report, or Spark's History Server ─────┘
+//! ```
+
+mod api;
+mod archive;
+mod context;
+mod event_logs;
+mod history_server;
+mod index;
+mod keys;
+mod metrics;
+mod namespace;
+mod recorder;
+mod retention;
+mod spool;
+mod tenancy;
+
+use std::{future::ready, path::PathBuf, sync::Arc};
+
+use anyhow::{Context as _, Result};
+use clap::Parser;
+use hearth_crds::{history::HISTORY, names::VERSION};
+use reqwest::{Url, header::USER_AGENT};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::{Level, info};
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use self::{
+    archive::Archive, context::Context, event_logs::EventLogStore, history_server::HistoryServer, index::Index,
+    spool::Spool,
+};
+
+const MOST_CONNECTIONS: usize = 256;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Records and serves the tenant's runs until it is stopped
+    Run(Options),
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// The tenant's home: the namespace with the ConfigMap `hearth`
+    #[arg(short, long)]
+    namespace: String,
+    /// The port for clients, probes and metrics; 0 takes any free one
+    #[arg(long, default_value_t = 8080)]
+    http_port: u16,
+    /// The folder for the index, for runs that are under way, and by default for the archive
+    #[arg(long)]
+    data: PathBuf,
+    /// The archive, such as s3://bucket/history; credentials come from the store's usual environment variables
+    #[arg(long)]
+    archive: Option<Url>,
+    /// Where jobs write their event logs, such as s3a://bucket/events
+    #[arg(long, conflicts_with = "event_logs_claim")]
+    event_logs_url: Option<Url>,
+    /// The name of the claim in each namespace to which jobs write their event logs
+    #[arg(long, requires = "event_logs_folder")]
+    event_logs_claim: Option<String>,
+    /// Where the storage of those claims is mounted here
+    #[arg(long, requires = "event_logs_claim")]
+    event_logs_folder: Option<PathBuf>,
+    /// The folder that a Spark History Server on this host reads
+    #[arg(long)]
+    ui_folder: Option<PathBuf>,
+    /// That server's port on loopback
+    #[arg(long, default_value_t = 18080)]
+    ui_port: u16,
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> Result<()> {
+    let Command::Run(options) = Command::parse();
+    let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("hearth_", Level::INFO)).init();
+    info!(version = VERSION, home = options.namespace, "starting");
+    #[expect(deprecated, reason = "Hearth's other programs use ring too, and one provider is enough")]
+    let provider = rustls::crypto::ring::default_provider();
+    _ = provider.install_default();
+
+    let listener = hearth_server::listen("probes, metrics and clients", options.http_port).await?;
+    let context = Arc::new(open(options).await?);
+    let routes = api::routes(context.clone());
+    let mut terminate = signal(SignalKind::terminate())?;
+    // Nothing needs to be saved first, since history has to survive being killed at any time.
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        ended = tokio::spawn(tenancy::supervise(context.clone())) => Ok(ended?),
+        ended = tokio::spawn(retention::run(context)) => Ok(ended?),
+        never = hearth_server::serve(listener, routes, MOST_CONNECTIONS, |stream| ready(Ok(stream))) => never,
+    }
+}
+
+async fn open(options: Options) -> Result<Context> {
+    let mut config = hearth_client::load(None, None).await?;
+    // History shares the operator's ServiceAccount, so only this tells them apart in an audit log.
+    config.headers.push((USER_AGENT, format!("{HISTORY}/{VERSION}").parse()?));
+    let data = &options.data;
+    let unwritable = || format!("cannot write to {}; check history.podSecurityContext", data.display());
+    let spool = Spool::open(data.join("spool")).with_context(unwritable)?;
+    let archive = options.archive.as_ref().map_or_else(|| Archive::in_folder(&data.join("archive")), Archive::at);
+    let volume = options.event_logs_claim.zip(options.event_logs_folder);
+    let event_logs = match volume {
+        Some((claim, folder)) => Some(EventLogStore::Volume { claim, folder }),
+        None => options.event_logs_url.map(EventLogStore::at).transpose().context("history.eventLogs.url")?,
+    };
+    Ok(Context {
+        client: hearth_client::connect(&config)?,
+        home: options.namespace,
+        spool,
+        archive: archive.context("history.archive")?,
+        index: Index::open(&data.join("index.sqlite")).context("cannot open the index")?,
+        event_logs,
+        history_server: options.ui_folder.map(|folder| HistoryServer::new(folder, options.ui_port)).transpose()?,
+        keys: Default::default(),
+        settings: Default::default(),
+        has_event_log_folder: Default::default(),
+        index_warning: Some("the index is being compared with the archive, so runs may be missing".to_owned()).into(),
+        metrics: metrics::Metrics::new()?,
+    })
+}
