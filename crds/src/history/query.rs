@@ -15,7 +15,7 @@ pub const MOST_LISTED: u32 = 1000;
 pub struct Query {
     /// Only those of apps with this name.
     pub app: Option<String>,
-    /// Only those of the app with this UID.
+    /// Only those of apps whose UID starts with this.
     pub uid: Option<String>,
     /// Only those with this number.
     pub run: Option<i64>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
-use crate::{TextMap, conditions::Outcome};
+use crate::{TextMap, application::RunMemory, conditions::Outcome};
 
 /// The version of the archive's format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -25,6 +25,8 @@ pub struct Record {
     pub executors: Vec<Executor>,
     /// The logs that are stored with it.
     pub logs: Vec<Log>,
+    /// The memory that it ran with, if its app has retryOnOutOfMemory. After such a retry that is more than the spec's.
+    pub memory: Option<RunMemory>,
     /// The app's spec with its secrets hidden. It is absent if history never saw the spec that the run had.
     pub spec: Option<Box<RawValue>>,
 }

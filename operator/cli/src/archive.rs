@@ -38,21 +38,24 @@ pub struct Which {
     /// The number of a run, as `status` and `history` show it
     #[arg(long, value_name = "NUMBER")]
     pub run: Option<u32>,
-    /// The app's UID, as `history -o csv` shows it, if several apps have had its name
+    /// The app's UID or its start, as `history` shows it, if several apps have had its name
     #[arg(long)]
     pub uid: Option<String>,
 }
 
 impl Which {
+    fn allows(&self, app: &App) -> bool {
+        app.object.uid().unwrap_or_default().starts_with(self.uid.as_deref().unwrap_or_default())
+    }
+
     /// Whether it asks for something other than the app's current pods.
     pub async fn is_past(&self, client: &Client, app: &str) -> Result<bool> {
         if self.run.is_none() && self.uid.is_none() {
             return Ok(false);
         }
         let is_current = |app: App| {
-            let hearth = app.status.hearth.unwrap_or_default();
+            let (is_the_app, hearth) = (self.allows(&app), app.status.hearth.unwrap_or_default());
             let is_under_way = hearth.history.last().is_none_or(|last| last.run != hearth.run);
-            let is_the_app = self.uid.is_none() || self.uid == app.object.uid();
             is_under_way && is_the_app && self.run.is_none_or(|run| i64::from(run) == hearth.run)
         };
         Ok(!apps::api(client, client.default_namespace()).get_opt(app).await?.map(App::from).is_some_and(is_current))
@@ -71,7 +74,9 @@ impl Archive {
         };
         let probe = timeout(PROBE_TIMEOUT, archive.send_once("healthz")).await.map_err(|_| silent())??;
         match probe.status() {
-            StatusCode::NOT_FOUND => bail!("{home} has no history any more; its admin can set history.enabled"),
+            StatusCode::NOT_FOUND => bail!(
+                "{home} has no history any more; its admin can set history.enabled, or you can delete the ConfigMap {ACCESS_MAP} in {namespace}"
+            ),
             StatusCode::FORBIDDEN => {
                 bail!("you may not reach the history of {home}; its admin can add you to history.readers")
             }
@@ -120,15 +125,13 @@ impl Archive {
     /// Finds a finished run of the app, by default its latest. If that has only just ended, this waits for its record.
     pub async fn find(&self, app: &str, which: &Which) -> Result<Summary> {
         let live = apps::api(&self.client, &self.namespace).get_opt(app).await?.map(App::from);
-        let live = live.filter(|live| which.uid.is_none() || which.uid == live.object.uid());
+        let live = live.filter(|live| which.allows(live));
         let run = which.run.map(i64::from);
         // An app that exists is meant in preference to earlier ones of its name.
-        let past = live.as_ref().and_then(|live| {
-            let history = &live.status.hearth.as_ref()?.history;
-            Some((live.object.uid(), history.iter().rfind(|past| run.is_none_or(|run| run == past.run))?))
-        });
-        let (uid, run) = past.as_ref().map_or((which.uid.clone(), run), |(uid, past)| (uid.clone(), Some(past.run)));
-        let end = past.and_then(|(_, past)| past.end_time.as_ref()).map(|time| time.0);
+        let uid = live.as_ref().map_or(which.uid.clone(), |live| live.object.uid());
+        let history = live.and_then(|live| live.status.hearth).unwrap_or_default().history;
+        let past = history.into_iter().rfind(|past| run.is_none_or(|run| run == past.run));
+        let (run, end) = past.map_or((run, None), |past| (Some(past.run), past.end_time.map(|time| time.0)));
         let query = Query { app: Some(app.into()), uid, run, limit: Some(2), ..Query::default() };
         loop {
             let Page { items, warnings, .. } = self.search::<Summary>("runs", &query).await?;
@@ -142,8 +145,12 @@ impl Archive {
             }
             if !warnings.is_empty() || end.is_none_or(|end| Timestamp::now().duration_since(end) > ARCHIVED_WITHIN) {
                 let run = run.map_or("finished run".into(), |run| format!("run {run}"));
-                let list = format!("`kubectl hearth history -n {}` lists what it has", self.namespace);
-                bail!("history has no {run} of {app}; {}", warnings.first().unwrap_or(&list));
+                let uid = query.uid.map(|uid| format!(" with the UID {uid}")).unwrap_or_default();
+                let list = format!(
+                    "`kubectl hearth history {app} -n {}` lists what it has, and --uid chooses an app",
+                    self.namespace
+                );
+                bail!("history has no {run} of {app}{uid}; {}", warnings.first().unwrap_or(&list));
             }
             sleep(Duration::from_secs(1)).await;
         }
@@ -166,7 +173,7 @@ async fn read_key(client: &Client, namespace: &str) -> Result<(String, String)> 
     let map = Api::<ConfigMap>::namespaced(client.clone(), namespace).get_opt(ACCESS_MAP).await;
     let map = map.with_context(|| format!("reading the history of {namespace} needs the role view there"))?;
     let mut data = map.and_then(|map| map.data).with_context(|| {
-        format!("{namespace} has no history; the admin of the tenant that serves it can set history.enabled")
+        format!("{namespace} has no history: a tenant with history.enabled must be serving it; run: kubectl hearth doctor -n {namespace}")
     })?;
     // A driver can write anything here, and both values go into a request.
     let home = data.remove(HOME_KEY).filter(|home| is_dns_label(home));

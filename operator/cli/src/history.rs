@@ -7,7 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use hearth_crds::{
     conditions::Outcome,
@@ -41,8 +41,8 @@ pub struct History {
     /// Only runs that failed, for any reason
     #[arg(long)]
     failed: bool,
-    /// Only runs with this outcome, such as Succeeded or OutOfMemory
-    #[arg(long, value_parser = outcome)]
+    /// Only runs whose driver ended this way, such as Succeeded, Error or OutOfMemory
+    #[arg(long, value_parser = outcome, conflicts_with = "failed")]
     outcome: Option<Outcome>,
     /// Only runs that ended at this time or later: a date, a time, or an age such as 12h or 7d
     #[arg(long, value_name = "TIME", value_parser = time)]
@@ -69,6 +69,10 @@ pub struct History {
 
 impl History {
     pub async fn run(self, client: &Client) -> Result<()> {
+        ensure!(
+            self.since.zip(self.until).is_none_or(|(since, until)| since < until),
+            "--since must be earlier than --until"
+        );
         let is_wide = self.all_namespaces || !self.namespaces.is_empty();
         if let Some(app) = self.app.as_ref().filter(|_| self.which.run.is_some() && self.by.is_none() && !is_wide) {
             let archive = Archive::of(client, client.default_namespace()).await?;
@@ -166,12 +170,13 @@ async fn all_namespaces(client: &Client) -> Result<BTreeSet<String>> {
 }
 
 fn outcome(text: &str) -> Result<Outcome, &'static str> {
-    text.parse().map_err(|_| "write an outcome as `history` shows it, such as Succeeded, Error or OutOfMemory")
+    text.parse().map_err(|_| "write an outcome as `history` shows it, such as Succeeded, Error or OutOfMemory; --failed covers all failures")
 }
 
 /// A date or a time with no zone is a local one.
 fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let local = || text.parse::<DateTime>()?.to_zoned(TimeZone::system());
+    let zone = Zoned::now().strftime(" %Z").to_string();
+    let local = || text.trim_end_matches(&zone).parse::<DateTime>()?.to_zoned(TimeZone::system());
     let ago = || Zoned::now().checked_sub(text.parse::<Span>()?.abs());
     (text.parse().or_else(|_| local().or_else(|_| ago()).map(|time| time.timestamp()))).map_err(
         |_| "write a date such as 2026-01-31, a time such as 2026-01-31T08:00:00Z, or an age such as 12h or 7d",

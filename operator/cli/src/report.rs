@@ -72,6 +72,7 @@ fn figures(
     ];
     let idle = percent(cores.available - cores.busy, cores.available);
     let failures: Vec<_> = tasks.failures.iter().map(|(kind, count)| format!("{count}: {kind}")).collect();
+    let unfinished = if tasks.unfinished > 0 { format!(", {} unfinished", tasks.unfinished) } else { String::new() };
     let data = [
         ("read", totals.input),
         ("shuffled", totals.shuffle_write),
@@ -103,7 +104,13 @@ fn figures(
         ),
         ("Each has:", sizes(&[("of heap", memory.heap), ("of overhead", memory.overhead)])),
         ("Peak memory:", sizes(&peaks)),
-        ("Tasks:", Some(format!("{} succeeded, {} failed, {} killed", tasks.succeeded, tasks.failed, tasks.killed))),
+        (
+            "Tasks:",
+            Some(format!(
+                "{} succeeded, {} failed, {} killed{unfinished}",
+                tasks.succeeded, tasks.failed, tasks.killed
+            )),
+        ),
         ("Failures:", Some(failures.join("; ")).filter(|text| !text.is_empty())),
         ("Task time:", Some(format!("{}: {}", totals.run_time, parts(totals.run_time, &in_tasks)))),
         ("Data:", sizes(&data.map(|(name, size)| (name, Some(size))))),

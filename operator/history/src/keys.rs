@@ -24,12 +24,13 @@ pub struct Access {
     pub namespace_uid: String,
     keys: Mutex<Vec<(String, Instant)>>,
     warning: Mutex<Option<String>>,
+    event_log_problem: Mutex<Option<String>>,
 }
 
 impl Keys {
     pub fn add(&self, namespace: &str, namespace_uid: String) -> Arc<Access> {
-        let (keys, warning) = Default::default();
-        let access = Arc::new(Access { namespace: namespace.into(), namespace_uid, keys, warning });
+        let (keys, warning, event_log_problem) = Default::default();
+        let access = Arc::new(Access { namespace: namespace.into(), namespace_uid, keys, warning, event_log_problem });
         let mut all = lock(&self.0);
         all.retain(|_, access| access.strong_count() > 0);
         all.insert(namespace.into(), Arc::downgrade(&access));
@@ -56,6 +57,11 @@ impl Access {
     /// Why some of the namespace's runs are not in the archive yet.
     pub fn warning(&self) -> MutexGuard<'_, Option<String>> {
         lock(&self.warning)
+    }
+
+    /// Why the namespace's jobs write no event logs.
+    pub fn event_log_problem(&self) -> MutexGuard<'_, Option<String>> {
+        lock(&self.event_log_problem)
     }
 }
 

@@ -51,7 +51,7 @@ async fn serve_while_granted(context: Arc<Context>, name: String) -> Result<()> 
         () = Recording::new(context.clone(), access.clone(), finished).run() => Ok(()),
         () = upload::all(&context, &access, uploads) => Ok(()),
         () = keep_key(&context, &access) => Ok(()),
-        () = keep_event_log_folder(&context, &name) => Ok(()),
+        () = keep_event_log_folder(&context, &access) => Ok(()),
         lost = watch_grant(&context, &access) => lost,
     }
 }
@@ -87,16 +87,16 @@ async fn keep_key(context: &Context, access: &Access) {
     }
 }
 
-async fn keep_event_log_folder(context: &Context, name: &str) {
+async fn keep_event_log_folder(context: &Context, access: &Access) {
     let Some(store) = &context.event_logs else { return std::future::pending().await };
-    let mut last = None;
+    let name = &access.namespace;
     loop {
         let problem = store.prepare(&context.client, name).await.err().map(|error| explain(&error));
         let is_ready = problem.is_none();
         context
             .has_event_log_folder
             .send_if_modified(|all| if is_ready { all.insert(name.into()) } else { all.remove(name) });
-        if last.replace(is_ready) != Some(is_ready) && !is_ready {
+        if std::mem::replace(&mut *access.event_log_problem(), problem.clone()).is_none() && !is_ready {
             warn!(problem, "its jobs write no event logs");
         }
         sleep(if is_ready { PERIOD } else { RETRY }).await;

@@ -33,6 +33,8 @@ pub fn of(report: &Report) -> Advice {
     advisor.garbage_collection();
     if !report.is_complete {
         advisor.lacks("The log stops before the job's end, so it cannot show that anything was too large.");
+    } else if report.tasks.unfinished > 0 {
+        advisor.lacks("The job was stopped while tasks were running, so it cannot show that anything was too large.");
     } else if report.time.total - report.time.startup < SHORTEST_RUN {
         advisor.lacks(&format!(
             "The run worked for less than {SHORTEST_RUN}, so it cannot show that anything was too large."
@@ -53,13 +55,13 @@ impl Advisor<'_> {
         if let Some(count) = tasks.failures.get(HEAP_FULL) {
             self.grow_heap_by_half();
             let action = "Raise the executors' heap, or use more partitions.";
-            self.find(Topic::OutOfMemory, format!("{count} tasks failed because {HEAP_FULL}."), action);
+            self.find(Topic::OutOfMemory, format!("{} failed because {HEAP_FULL}.", in_tasks(*count)), action);
         }
         if let Some(count) = tasks.failures.get(OOM_KILLED) {
             self.executor
                 .extend(memory.overhead.map(|it| ("memoryOverhead".into(), as_spark_size(it.times(2u8)).into())));
             let action = "Raise the executors' overhead, which Python and native code use.";
-            self.find(Topic::OutOfMemory, format!("{count} tasks failed because {OOM_KILLED}."), action);
+            self.find(Topic::OutOfMemory, format!("{} failed because {OOM_KILLED}.", in_tasks(*count)), action);
         }
     }
 
@@ -172,4 +174,8 @@ impl Advisor<'_> {
 
 fn as_spark_size(size: Bytes) -> String {
     format!("{}m", size.0.div_ceil(SIZE_STEP.0) * (SIZE_STEP.0 >> 20))
+}
+
+fn in_tasks(count: u64) -> String {
+    format!("{count} task{}", if count == 1 { "" } else { "s" })
 }

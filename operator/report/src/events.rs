@@ -27,6 +27,7 @@ macro_rules! events {
 
 events! {
     TaskEnd(Box<TaskEnd>),
+    TaskStart(TaskStart),
     LogStart(LogStart),
     ApplicationStart(ApplicationStart),
     ApplicationEnd(ApplicationEnd),
@@ -157,6 +158,8 @@ pub struct StageInfo {
     pub attempt: u32,
     #[serde(rename = "Stage Name")]
     pub name: String,
+    #[serde(rename = "Completion Time", deserialize_with = "not_negative", default)]
+    pub end: u64,
 }
 
 #[derive(Deserialize)]
@@ -165,6 +168,16 @@ pub struct StageExecutorMetrics {
     pub executor: String,
     #[serde(rename = "Executor Metrics")]
     pub peaks: Peaks,
+}
+
+#[derive(Deserialize)]
+pub struct TaskStart {
+    #[serde(rename = "Stage ID")]
+    pub stage: u32,
+    #[serde(rename = "Stage Attempt ID")]
+    pub attempt: u32,
+    #[serde(rename = "Task Info")]
+    pub info: TaskInfo,
 }
 
 #[derive(Deserialize)]
@@ -195,6 +208,8 @@ pub struct TaskEndReason {
 
 #[derive(Deserialize)]
 pub struct TaskInfo {
+    #[serde(rename = "Task ID", deserialize_with = "not_negative", default)]
+    pub id: u64,
     #[serde(rename = "Launch Time", deserialize_with = "not_negative")]
     pub start: u64,
     #[serde(rename = "Finish Time", deserialize_with = "not_negative")]

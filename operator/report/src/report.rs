@@ -58,6 +58,8 @@ pub struct Tasks {
     pub succeeded: u64,
     pub failed: u64,
     pub killed: u64,
+    /// Those that were still running when the job or its log ended.
+    pub unfinished: u64,
     /// The failed ones, by their exception's class or Spark's reason.
     pub failures: BTreeMap<String, u64>,
 }

@@ -17,6 +17,8 @@ pub struct OpenStage {
     /// The milliseconds and the records of each task that has succeeded.
     tasks: Vec<(u32, u32)>,
     span: Option<(u64, u64)>,
+    /// How many tasks have started and not ended.
+    running: u64,
     busy: Millis,
     most_task_memory: Bytes,
     totals: Metrics,
@@ -26,13 +28,25 @@ pub struct OpenStage {
 pub struct NotableStages(Vec<Stage>);
 
 impl OpenStage {
+    pub fn start_task(&mut self, time: u64) {
+        self.running += 1;
+        self.cover(time, time);
+    }
+
+    /// A stage that was stopped has lasted until `time`, though its tasks have no end.
+    pub fn stop(&mut self, time: u64) {
+        if self.running > 0 {
+            self.cover(u64::MAX, time);
+        }
+    }
+
     pub fn add(&mut self, TaskEnd { info, metrics, .. }: &TaskEnd, has_succeeded: bool) {
         let (time, narrow) = (info.end.saturating_sub(info.start), |count: u64| count.try_into().unwrap_or(u32::MAX));
         if has_succeeded {
             self.tasks.push((narrow(time), narrow(metrics.input.records.saturating_add(metrics.shuffle_read.records))));
         }
-        self.span =
-            Some(self.span.map_or((info.start, info.end), |(start, end)| (start.min(info.start), end.max(info.end))));
+        self.running = self.running.saturating_sub(1);
+        self.cover(info.start, info.end);
         self.busy += Millis(time);
         let memory = Bytes(metrics.peak_execution_memory) + Bytes(metrics.memory_spilled);
         self.most_task_memory = self.most_task_memory.max(memory);
@@ -72,6 +86,10 @@ impl OpenStage {
             most_task_memory: self.most_task_memory,
             totals: self.totals,
         }
+    }
+
+    fn cover(&mut self, from: u64, to: u64) {
+        self.span = Some(self.span.map_or((from, to), |(start, end)| (start.min(from), end.max(to))));
     }
 
     fn duration(&self) -> Millis {

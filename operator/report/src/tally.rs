@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 
 use crate::{
-    events::{Event, ExecutorAdded, Peaks, Properties, Requests, TaskEnd, TaskEndReason},
+    events::{Event, ExecutorAdded, Peaks, Properties, Requests, TaskEnd, TaskEndReason, TaskStart},
     report::{HEAP_FULL, Metrics, OOM_KILLED, Report},
     stage::{NotableStages, OpenStage},
     units::{Bytes, Millis},
@@ -13,6 +13,7 @@ use crate::{
 const MOST_EXECUTORS: usize = 100_000;
 const MOST_OPEN_STAGES: usize = 20_000;
 const MOST_OPEN_TASKS: usize = 3_000_000;
+const MOST_RUNNING_TASKS: usize = 500_000;
 const MOST_FAILURE_KINDS: usize = 20;
 const MOST_ID_BYTES: usize = 64;
 /// The overhead of an executor that sets none is a fraction of its heap, and at least this.
@@ -36,6 +37,8 @@ pub struct Tally {
     executors: AHashMap<String, (u32, Millis)>,
     open_stages: AHashMap<(u32, u32), OpenStage>,
     open_tasks: usize,
+    /// When each task that has not ended was started, by its id.
+    running_tasks: AHashMap<u64, Millis>,
     stages: NotableStages,
 }
 
@@ -43,6 +46,7 @@ impl Tally {
     pub fn add(&mut self, event: Event) -> Result<(), String> {
         match event {
             Event::TaskEnd(task) => self.add_task(&task),
+            Event::TaskStart(task) => self.start_task(&task),
             Event::LogStart(start) => self.report.spark_version = start.spark_version,
             Event::ApplicationStart(start) => {
                 (self.report.name, self.report.id, self.started) = (start.name, start.id, Some(self.at(start.time)));
@@ -72,15 +76,20 @@ impl Tally {
                 self.report.time.jobs += span.times(self.running_jobs == 1);
                 self.running_jobs = self.running_jobs.saturating_sub(1);
             }
-            Event::StageCompleted(stage) => self.close_stage((stage.info.id, stage.info.attempt), &stage.info.name),
+            Event::StageCompleted(stage) => {
+                self.close_stage((stage.info.id, stage.info.attempt), &stage.info.name, stage.info.end);
+            }
             Event::StageExecutorMetrics(sample) if sample.executor == "driver" => {
                 raise(&mut self.report.memory.peak_driver_heap, sample.peaks.heap);
             }
             Event::StageExecutorMetrics(sample) => self.add_peaks(&sample.peaks),
         }
-        if self.open_stages.len() > MOST_OPEN_STAGES || self.open_tasks > MOST_OPEN_TASKS {
+        if self.open_stages.len() > MOST_OPEN_STAGES
+            || self.open_tasks > MOST_OPEN_TASKS
+            || self.running_tasks.len() > MOST_RUNNING_TASKS
+        {
             return Err(format!(
-                "it is past the limit of {MOST_OPEN_STAGES} stages, or {MOST_OPEN_TASKS} of their tasks, at one time"
+                "it is past the limit of {MOST_OPEN_STAGES} stages, {MOST_OPEN_TASKS} of their tasks, or {MOST_RUNNING_TASKS} running tasks at one time"
             ));
         }
         Ok(())
@@ -89,8 +98,10 @@ impl Tally {
     pub fn finish(mut self) -> Result<Report, String> {
         let started = self.started.ok_or("it ends before the job has started, so there is nothing to report yet")?;
         for key in self.open_stages.keys().copied().collect::<Vec<_>>() {
-            self.close_stage(key, "");
+            self.close_stage(key, "", self.latest.0);
         }
+        self.report.tasks.unfinished = self.running_tasks.len() as u64;
+        self.running_tasks.values().for_each(|start| self.report.cores.busy += self.latest - *start);
         let Self { mut report, properties, latest, .. } = self;
         let (time, first_task) = (&mut report.time, self.first_task.unwrap_or(latest));
         time.jobs += (latest - self.jobs_since).times(self.running_jobs > 0);
@@ -136,7 +147,15 @@ impl Tally {
         Ok(())
     }
 
+    fn start_task(&mut self, TaskStart { stage, attempt, info }: &TaskStart) {
+        let start = self.at(info.start);
+        self.first_task.get_or_insert(start);
+        self.running_tasks.insert(info.id, start);
+        self.open_stages.entry((*stage, *attempt)).or_default().start_task(info.start);
+    }
+
     fn add_task(&mut self, task: &TaskEnd) {
+        self.running_tasks.remove(&task.info.id);
         let (tasks, reason) = (&mut self.report.tasks, task.reason.name.as_str());
         match reason {
             "Success" => tasks.succeeded += 1,
@@ -173,8 +192,9 @@ impl Tally {
         raise(&mut memory.peak_python_resident, peaks.python_resident);
     }
 
-    fn close_stage(&mut self, key: (u32, u32), name: &str) {
-        if let Some(stage) = self.open_stages.remove(&key) {
+    fn close_stage(&mut self, key: (u32, u32), name: &str, time: u64) {
+        if let Some(mut stage) = self.open_stages.remove(&key) {
+            stage.stop(time);
             self.open_tasks -= stage.task_count();
             self.report.cores.most_needed = self.report.cores.most_needed.max(stage.parallelism());
             self.stages.add(stage.close(key, name));

@@ -190,3 +190,15 @@ fn a_figure_that_spark_has_not_measured_is_no_damage() {
     let report = of_bytes("unmeasured", "log", lines.concat().as_bytes()).unwrap();
     assert_eq!((report.tasks.failed, report.memory.peak_heap, report.totals.run_time), (1, None, Millis(0)));
 }
+
+#[test]
+fn tasks_that_were_running_when_the_job_was_stopped_count_as_busy() {
+    let start = |id: u8| {
+        let info = json!({"Task ID": id, "Launch Time": 10_000, "Finish Time": 0});
+        event("TaskStart", &json!({"Stage ID": 1, "Stage Attempt ID": 0, "Task Info": info}))
+    };
+    let report = of_bytes("stopped", "log", log(&[1, 2, 3, 4].map(start)).concat().as_bytes()).unwrap();
+    assert_eq!((report.tasks.unfinished, report.cores.busy), (4, report.cores.available));
+    assert_eq!((report.stages[0].id, report.stages[0].duration), (1, Millis(190_000)));
+    assert!(report.advice.findings.is_empty() && report.advice.thin_evidence[0].contains("was stopped"));
+}

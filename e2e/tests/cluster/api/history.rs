@@ -33,6 +33,7 @@ async fn runs_outlive_their_app_and_only_those_who_can_read_the_namespace_see_th
     let retried = json!({
         "restartPolicy": {"type": "OnFailure", "onFailureRetries": 1, "onFailureRetryInterval": 1},
         "sparkConf": {"spark.db.password": "hunter2"},
+        "hearth": {"retryOnOutOfMemory": {"maxMemory": "4g"}},
     });
     apps.create(merged(app("job", retried), &json!({"metadata": {"labels": {"team": "red"}}}))).await;
     apps.add_executor(&apps.driver("job").await, 1).await.unwrap();
@@ -63,6 +64,12 @@ async fn runs_outlive_their_app_and_only_those_who_can_read_the_namespace_see_th
     reader.is_refused(&format!("kubectl hearth history -l a=b=c -n {etl}"), "", "is not a label selector").await;
     reader.is_refused(&format!("kubectl hearth logs job --run 3 -n {etl}"), "", "history has no run 3 of job").await;
     reader.is_refused(&format!("kubectl hearth report job -n {etl}"), "", "can set history.eventLogs").await;
+
+    // An app that exists is meant by its name, so an earlier one needs its UID.
+    apps.start("job", json!({})).await;
+    reader.is_refused(&format!("kubectl hearth history job --run 2 -n {etl}"), "", "and --uid chooses an app").await;
+    let earlier = reader.kubectl(&format!("hearth history job --run 2 --uid {:.8} -n {etl}", runs[0].uid)).await;
+    assert!(earlier.contains("Succeeded") && earlier.contains("768m of overhead for each executor"), "{earlier}");
 
     // The key of one namespace opens no other, even when it is put where that one's key belongs.
     reader.is_refused(&format!("kubectl hearth history -n {home}"), "", "needs the role view there").await;

@@ -1,7 +1,12 @@
 //! Prints runs and totals as tables, JSON, YAML or CSV.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
-use hearth_crds::history::{Executor, GroupBy, Record, Summary, Total};
+use hearth_crds::{
+    application::PodMemory,
+    history::{Executor, GroupBy, Record, Summary, Total},
+};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -37,10 +42,14 @@ const RUN_COLUMNS: [&str; 17] = [
 const TOTAL_COLUMNS: [&str; 7] = ["group", "runs", "failed", "queueSeconds", "seconds", "coreHours", "gibHours"];
 
 pub fn runs(style: Option<Style>, with_namespace: bool, runs: &[Summary]) -> Result<()> {
+    let mut uids = HashMap::new();
+    runs.iter().for_each(|it| uids.entry((&it.namespace, &it.app)).or_insert_with(HashSet::new).extend([&it.uid]));
     let row = |it: &Summary| {
+        let is_name_reused = uids[&(&it.namespace, &it.app)].len() > 1;
+        let app = if is_name_reused { format!("{} ({:.8})", it.app, it.uid) } else { it.app.clone() };
         let at_least = if it.is_partial { "+" } else { "" };
         [
-            if with_namespace { format!("{}/{}", it.namespace, it.app) } else { it.app.clone() },
+            if with_namespace { format!("{}/{app}", it.namespace) } else { app },
             it.run.to_string(),
             local_time(it.end_time),
             duration(it.queue_seconds),
@@ -81,7 +90,7 @@ pub fn totals(style: Option<Style>, by: &GroupBy, totals: &[Total]) -> Result<()
 }
 
 pub fn record(style: Option<Style>, record: &Record) -> Result<()> {
-    let Record { summary: it, executors, logs, message, .. } = record;
+    let Record { summary: it, executors, logs, message, memory, .. } = record;
     match style {
         Some(Style::Csv) => return csv(&RUN_COLUMNS, [flat(it)]),
         Some(style) => return data(style, &json!(record)),
@@ -89,6 +98,7 @@ pub fn record(style: Option<Style>, record: &Record) -> Result<()> {
     }
     let logs: Vec<_> =
         logs.iter().map(|log| log.executor.map_or("driver".into(), |id| format!("executor {id}"))).collect();
+    let size = |it: PodMemory| format!("{}m of heap and {}m of overhead", it.heap.mebibytes, it.overhead.mebibytes);
     let facts = [
         ("App:", Some(format!("{}, with the UID {}", it.app, it.uid))),
         ("Run:", Some(it.run.to_string())),
@@ -96,6 +106,10 @@ pub fn record(style: Option<Style>, record: &Record) -> Result<()> {
         ("Started:", Some(format!("{}, after {} in the queue", local_time(it.start_time), duration(it.queue_seconds)))),
         ("Ended:", Some(format!("{}, after {}", local_time(it.end_time), duration(it.seconds())))),
         ("Requested:", Some(format!("{:.3} core-hours, {:.3} GiB-hours", it.core_hours, it.gib_hours))),
+        (
+            "Memory:",
+            memory.map(|it| format!("{} for the driver, {} for each executor", size(it.driver), size(it.executor))),
+        ),
         ("Executors:", Some(format!("{}, of which {} failed", it.executors, it.failed_executors))),
         ("Logs:", Some(if logs.is_empty() { "none".into() } else { logs.join(", ") })),
         ("Note:", it.is_partial.then(|| "history missed a part of this run, so these figures may be too low".into())),

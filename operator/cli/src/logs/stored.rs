@@ -17,10 +17,12 @@ pub async fn print(archive: &Archive, run: &Summary, executor: Option<i64>, tail
     let (path, Summary { app, run: number, namespace, .. }) = (path_of(run), run);
     let record: Record = archive.get(&path).await?;
     let Some(log) = record.logs.iter().find(|log| log.executor == executor) else {
-        let missing = executor
-            .map_or("its driver, which printed nothing or was gone before history saw it".into(), |id| {
-                format!("executor {id}, since only the first failed executors' logs are kept")
-            });
+        let missing = match (executor, record.executors.iter().find(|it| Some(it.id) == executor)) {
+            (None, _) => "its driver, which printed nothing or was gone before history saw it".into(),
+            (Some(id), None) => format!("executor {id}, which is not in its record"),
+            (Some(id), Some(it)) if it.failure.is_none() => format!("executor {id}, which did not fail"),
+            (Some(id), Some(_)) => format!("executor {id}, which was gone too soon or is past history.executorLogs"),
+        };
         let fix = format!("kubectl hearth history {app} --run {number} -n {namespace}");
         bail!("run {number} of {app} has no log of {missing}; to see what is known, run: {fix}");
     };

@@ -73,6 +73,7 @@ async fn with_event_log<T: Send + 'static>(
 ) -> Answer<T> {
     let (context, summary, stop) = (run.context.clone(), run.summary.clone(), CancellationToken::new());
     let (_stop_on_drop, turn) = (stop.clone().drop_guard(), turns.acquire().await);
+    let problem = run.access.event_log_problem().clone();
     let task = spawn_blocking(move || {
         let _turn = turn;
         let store = context.event_logs.as_ref().ok_or_else(|| {
@@ -83,7 +84,7 @@ async fn with_event_log<T: Send + 'static>(
         let log = log.ok_or_else(|| {
             let causes =
                 "it never started Spark, set its own spark.eventLog properties, or began before the folder was ready";
-            Refusal::not_found(format!("the run has no event log: {causes}"))
+            Refusal::not_found(format!("the run has no event log: {}", problem.as_deref().unwrap_or(causes)))
         })?;
         Ok(work(&context, id, &log, &stop)?)
     });

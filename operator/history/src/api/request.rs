@@ -31,6 +31,7 @@ pub struct Reader {
 /// A run that the caller may read.
 pub struct Run {
     pub context: Arc<Context>,
+    pub access: Arc<Access>,
     pub key: RunKey,
     pub summary: Summary,
 }
@@ -96,7 +97,7 @@ impl FromRequestParts<Arc<Context>> for Run {
         let key = RunKey { namespace_uid: access.namespace_uid.clone(), app_uid: uid, run };
         let found = block_in_place(|| context.index.find(&key))?;
         let (_, summary) = found.ok_or_else(|| Refusal::not_found("the namespace has no such run"))?;
-        Ok(Self { context, key, summary })
+        Ok(Self { context, access, key, summary })
     }
 }
 

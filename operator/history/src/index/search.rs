@@ -92,7 +92,9 @@ fn scan(
          WHERE namespace_uid = :namespace AND end_time BETWEEN :since AND :end AND (end_time < :end OR id < :id)
            AND (:app IS NULL OR app = :app) AND (:run IS NULL OR run = :run) AND has_failed >= :failed
            AND (:outcome IS NULL OR outcome = :outcome)
-           AND (:uid IS NULL OR id IN (SELECT id FROM runs WHERE namespace_uid = :namespace AND app_uid = :uid))
+           AND (:uid IS NULL OR id IN (
+             SELECT id FROM runs WHERE namespace_uid = :namespace AND app_uid BETWEEN :uid AND :uid || '~'
+           ))
          ORDER BY end_time DESC, id DESC"
     ))?;
     let mut rows = statement.query(named_params! {

@@ -85,8 +85,10 @@ impl Run {
             ..Summary::default()
         };
         let spec = spec.and_then(|spec| to_raw_value(&spec).ok());
+        // Once a run has ended, the status has the memory of the next one.
+        let memory = app.status.hearth.as_ref().and_then(|it| it.memory.as_deref().copied()).filter(|_| past.is_none());
         Self {
-            record: Record { format_version: FORMAT_VERSION, summary, spec, ..Record::default() },
+            record: Record { format_version: FORMAT_VERSION, summary, memory, spec, ..Record::default() },
             submission_id: id(&app.status.submission_id, ids.submission_id()),
             driver_uid: app.driver_uid().filter(|_| is_latest).map(Into::into),
             last_seen: past.and_then(|past| past.end_time.as_ref()).map_or(start, |time| time.0),
