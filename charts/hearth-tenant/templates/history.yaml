@@ -64,7 +64,9 @@ spec:
             {{- if $history.ui.image }}
             - --ui-folder=/ui
             {{- end }}
-          {{- range $field := list "env" "envFrom" "resources" }}
+          # By default glibc gives each thread a heap of its own, and what one has freed is of no use to the others.
+          env: {{ prepend ($history.env | default list) (dict "name" "MALLOC_ARENA_MAX" "value" "1") | toJson }}
+          {{- range $field := list "envFrom" "resources" }}
           {{- with get $history $field }}
           {{ $field }}: {{ toJson . }}
           {{- end }}
