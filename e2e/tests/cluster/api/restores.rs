@@ -15,6 +15,13 @@ fn as_restored(mut object: Value) -> Value {
     )
 }
 
+/// A foreground deletion would not do, since it waits only for the dependents that block their owner's deletion.
+async fn are_gone(tenant: &Tenant, objects: &[Value]) {
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
+    let command = format!("kubectl get -n {} -f - -o name --ignore-not-found", tenant.home);
+    eventually("the objects to be gone", async || tenant.admin.run_with(&command, &list).await, String::is_empty).await;
+}
+
 #[tokio::test]
 async fn a_restored_app_with_no_status_is_held_until_one_command_starts_it() {
     let (tenant, _operator) = Tenant::serving("--set quota.maxRunning=1").await;
@@ -63,7 +70,8 @@ async fn a_restore_loses_no_app_to_admission_and_what_came_back_with_it_is_repla
     for object in ["pod/pi-driver", "service/pi-ui-svc", "sparkapp/pi"] {
         backup.push(as_restored(cluster.read(home, object, "").await));
     }
-    tenant.admin.kubectl(&format!("delete sparkapp pi -n {home} --cascade=foreground")).await;
+    tenant.admin.kubectl(&format!("delete sparkapp pi -n {home}")).await;
+    are_gone(&tenant, &backup).await;
 
     tenant.reconfigure("policy: {allowedImagePrefixes: [example.com/]}").await;
     let list = json!({"apiVersion": "v1", "kind": "List", "items": backup}).to_string();
@@ -94,7 +102,8 @@ async fn restored_schedules_and_servers_go_on_by_themselves() {
     backup.push(cluster.read(home, "sparkconnect/sql", "").await);
     backup.push(example("schedule", "often", json!({"schedule": "@every 1s", "concurrencyPolicy": "Forbid"})));
 
-    tenant.admin.kubectl(&format!("delete sparkconnect sql -n {home} --cascade=foreground")).await;
+    tenant.admin.kubectl(&format!("delete sparkconnect sql -n {home}")).await;
+    are_gone(&tenant, &backup).await;
     for object in backup {
         tenant.admin.run_with(&format!("kubectl create -n {home} -f -"), &as_restored(object).to_string()).await;
     }
