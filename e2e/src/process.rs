@@ -18,7 +18,10 @@ impl Process {
     pub fn start(account: &Person, line: &str) -> Self {
         let log = state(&format!("log/{}.log", unique(&account.name)));
         let file = fs::File::create(&log).unwrap();
-        Self { child: account.command(line).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
+        let mut command = account.command(line);
+        // The chart sets these for the operator and history.
+        command.envs([("MALLOC_ARENA_MAX", "1"), ("MALLOC_MMAP_THRESHOLD_", "131072")]);
+        Self { child: command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap(), log }
     }
 
     pub fn log(&self) -> String {

@@ -24,7 +24,7 @@ app.kubernetes.io/name: hearth-operator
 {{- define "hearth.settings" -}}
 {{- $values := omit .Values "global" "image" "imagePullSecrets" "replicas" "resources" "podDisruptionBudget" "monitoring" }}
 {{- $values = omit $values "nodeSelector" "tolerations" "affinity" "priorityClassName" "topologySpreadConstraints" }}
-{{- $values = omit $values "history" }}
+{{- $values = omit $values "history" "console" }}
 {{- if (.Values.history).enabled }}
 {{- $_ := set $values "history" (pick .Values.history "enabled" "maxAgeDays" "maxMebibytes" "driverLogMebibytes" "executorLogMebibytes" "executorLogs") }}
 {{- end }}
@@ -54,4 +54,33 @@ annotations:
   argocd.argoproj.io/sync-options: Prune=false,Delete=false
   argocd.argoproj.io/compare-options: IgnoreExtraneous
   kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
+{{/*
+By default glibc gives each thread a heap of its own, and moves large buffers into those heaps once it has seen one
+freed. Both keep memory that is no longer used: half of the operator's, with a long queue.
+*/}}
+{{- define "hearth.mallocEnv" -}}
+- {name: MALLOC_ARENA_MAX, value: "1"}
+- {name: MALLOC_MMAP_THRESHOLD_, value: "131072"}
+{{- end }}
+
+{{- define "hearth.historyImage" -}}
+{{ printf "%s:%s" (.Values.history.imageRepository | default (print .Values.image.repository "-history")) (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+{{- end }}
+
+{{- define "hearth.restricted" -}}
+{"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}}
+{{- end }}
+
+{{/* History and the console go where the operator may. Its rules about other pods are for its own replicas. */}}
+{{- define "hearth.placement" -}}
+{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+{{- with get $.Values $field }}
+{{ $field }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- with (.Values.affinity).nodeAffinity }}
+affinity: {nodeAffinity: {{ toJson . }}}
+{{- end }}
 {{- end }}

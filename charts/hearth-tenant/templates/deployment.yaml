@@ -57,6 +57,7 @@ spec:
             - --http-port={{ .Values.http.port }}
             - --webhook-port={{ .Values.webhook.port }}
           env:
+            {{- include "hearth.mallocEnv" . | nindent 12 }}
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:

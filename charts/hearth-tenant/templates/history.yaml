@@ -12,7 +12,7 @@
 {{- if not (or $history.storage.enabled $history.archive) }}
 {{- fail "with history.storage.enabled=false a restart would lose every run; set history.archive too" }}
 {{- end }}
-{{- $restricted := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+{{- $restricted := include "hearth.restricted" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -35,17 +35,10 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext: {{ toJson $history.podSecurityContext }}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
-      {{- with get $.Values $field }}
-      {{ $field }}: {{ toJson . }}
-      {{- end }}
-      {{- end }}
-      {{- with (.Values.affinity).nodeAffinity }}
-      affinity: {nodeAffinity: {{ toJson . }}}
-      {{- end }}
+      {{- include "hearth.placement" . | nindent 6 }}
       containers:
         - name: history
-          image: {{ printf "%s:%s" ($history.imageRepository | default (print .Values.image.repository "-history")) (toString (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+          image: {{ include "hearth.historyImage" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [hearth-history, run]
           args:
@@ -64,8 +57,7 @@ spec:
             {{- if $history.ui.image }}
             - --ui-folder=/ui
             {{- end }}
-          # By default glibc gives each thread a heap of its own, and what one has freed is of no use to the others.
-          env: {{ prepend ($history.env | default list) (dict "name" "MALLOC_ARENA_MAX" "value" "1") | toJson }}
+          env: {{ concat (include "hearth.mallocEnv" . | fromYamlArray) ($history.env | default list) | toJson }}
           {{- range $field := list "envFrom" "resources" }}
           {{- with get $history $field }}
           {{ $field }}: {{ toJson . }}

@@ -93,7 +93,7 @@ async fn lists(tenant: &Tenant) {
         fs::write(folder.join("record.json"), serde_json::to_vec(&record).unwrap()).unwrap();
     }
     // The chart sets this variable too.
-    let (start, history) = (Instant::now(), History::start(tenant, "env MALLOC_ARENA_MAX=1", "").await);
+    let (start, history) = (Instant::now(), History::start(tenant, "", "").await);
     history.process.says("the index matches the archive").await;
     row("Building the index of 100,000 runs again", &format!("{:.1?}", start.elapsed()));
     for (what, arguments, expected) in [

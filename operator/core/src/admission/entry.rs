@@ -53,18 +53,13 @@ pub struct Size {
     pub max_executors: Option<u32>,
 }
 
+/// An entry is valid for one run of one version of a spec.
 pub struct Entry {
-    run: RunKey,
+    /// The app as the latest pass saw it. A pass skips most of its checks for an app that has not changed since.
+    app: Arc<App>,
     pub queued: Queued,
     pub size: Option<Size>,
     pub admission: Admission,
-}
-
-/// Identifies one run of one version of a spec. An entry is valid only for that run.
-struct RunKey {
-    uid: String,
-    number: i64,
-    spec_hash: String,
 }
 
 impl Admission {
@@ -82,20 +77,29 @@ impl Size {
 impl Entry {
     /// An app's first run is queued as of the app's creation, and later runs join at the back. Otherwise an app that
     /// always restarts would always be the oldest. An app that had to give way has waited once, so it keeps its age.
-    pub fn new(app: &App, now: Timestamp) -> Self {
-        let run = RunKey { uid: app.uid.clone(), number: run_number(app), spec_hash: app.spec_hash.clone() };
-        let keeps_age = run.number == 1 || app.status.preemption() == Some(PreemptionReason::AppPreempted);
+    pub fn new(app: &Arc<App>, now: Timestamp) -> Self {
+        let keeps_age = run_number(app) == 1 || app.status.preemption() == Some(PreemptionReason::AppPreempted);
         let queued = app.status.hearth.as_ref().and_then(|hearth| hearth.queued.clone()).unwrap_or_else(|| Queued {
             since: Some(as_stored(if keeps_age { app.created } else { now })),
             // Creation times are in whole seconds, so the resource version orders apps of the same second.
             ticket: app.resource_version.parse().unwrap_or(0),
             ..Queued::default()
         });
-        Self { run, queued, size: None, admission: Admission::Pending }
+        Self { app: app.clone(), queued, size: None, admission: Admission::Pending }
     }
 
     pub fn is_of(&self, app: &App) -> bool {
-        self.run.number == run_number(app) && self.run.uid == app.uid && self.run.spec_hash == app.spec_hash
+        run_number(&self.app) == run_number(app) && self.app.uid == app.uid && self.app.spec_hash == app.spec_hash
+    }
+
+    /// Takes in the app's latest version, and returns whether the entry is still needed.
+    pub fn follow(&mut self, app: &Arc<App>, now: Timestamp) -> bool {
+        if Arc::ptr_eq(&self.app, app) {
+            return true;
+        }
+        let is_needed = needs_capacity(app, now) && self.is_of(app);
+        self.app = app.clone();
+        is_needed
     }
 
     pub fn charge(&self) -> Option<&ArcIntern<Charge>> {
@@ -105,9 +109,9 @@ impl Entry {
         }
     }
 
-    pub fn workload<'a>(&'a self, app: &'a App) -> Workload<'a> {
-        let is_admitted = self.is_admitted() || is_running(app);
-        Workload { app, queued: &self.queued, charge: self.charge().map(AsRef::as_ref), is_admitted }
+    pub fn workload(&self) -> Workload<'_> {
+        let is_admitted = self.is_admitted() || is_running(&self.app);
+        Workload { app: &self.app, queued: &self.queued, charge: self.charge().map(AsRef::as_ref), is_admitted }
     }
 
     pub fn is_admitted(&self) -> bool {

@@ -1,5 +1,6 @@
 //! One pass over a namespace's queue. It works out the usage afresh, so no error can build up between passes.
 
+use ahash::AHashMap;
 use hearth_crds::application::{Charge, Queued};
 use hearth_plan::quota::{Lack, Room, Shortfall, rank};
 
@@ -64,20 +65,20 @@ impl<'a> Snapshot<'a> {
     }
 }
 
-pub fn admit(Snapshot { store, max_running, workloads, allowances }: Snapshot<'_>) -> Decisions<'_> {
+pub fn admit(Snapshot { store, max_running, workloads: mut pending, allowances }: Snapshot<'_>) -> Decisions<'_> {
     let mut usage = usage::of_namespace(store, max_running);
     allowances.into_iter().for_each(|(charge, count)| usage.reserve_executors(charge, count));
-    let (admitted, mut pending): (Vec<_>, Vec<_>) = workloads.into_iter().partition(|workload| workload.is_admitted);
+    let admitted: Vec<_> = pending.extract_if(.., |workload| workload.is_admitted).collect();
     for (app, charge) in admitted.iter().filter_map(|workload| Some((workload.app, workload.charge?))) {
         usage.reserve(usage::demand(store, app, charge));
     }
-    pending.sort_unstable_by_key(|workload| (rank(workload.app.priority(), workload.queued), &workload.app.name));
+    pending.sort_by_cached_key(|workload| (rank(workload.app.priority(), workload.queued), &workload.app.name));
 
-    let (before, mut places) = (usage.clone(), 1..);
+    let (before, mut places, mut offers) = (usage.clone(), 1.., Offers { usage, refused: AHashMap::new() });
     let mut are_charges_known = admitted.iter().all(|workload| workload.charge.is_some());
     let mut decide = |Workload { app, charge, .. }| {
         are_charges_known &= charge.is_some();
-        Some(match usage.offer(usage::demand(store, app, charge.filter(|_| are_charges_known)?)) {
+        Some(match offers.make(store, app, charge.filter(|_| are_charges_known)?) {
             Ok(()) => Decision::Admit,
             Err(shortfall) => {
                 let place = matches!(shortfall.lack, Lack::Full(_)).then(|| places.next()).flatten();
@@ -86,5 +87,31 @@ pub fn admit(Snapshot { store, max_running, workloads, allowances }: Snapshot<'_
         })
     };
     let in_order = pending.into_iter().map(|workload| (workload, decide(workload))).collect();
-    Decisions { in_order, before, after: usage }
+    Decisions { in_order, before, after: offers.usage }
+}
+
+/// Offers the free quota to one app after another. A long queue has few different charges, so a refusal is reused for as
+/// long as the usage stays the same.
+struct Offers {
+    usage: Room,
+    /// Equal charges are shared, so their address identifies them.
+    refused: AHashMap<*const Charge, Shortfall>,
+}
+
+impl Offers {
+    fn make(&mut self, store: &Store, app: &App, charge: &Charge) -> Result<(), Shortfall> {
+        let needs_whole_charge = !app.is_server() && store.pods.group(&app.name).is_empty();
+        let key = needs_whole_charge.then_some(std::ptr::from_ref(charge));
+        if let Some(shortfall) = key.and_then(|key| self.refused.get(&key)) {
+            return Err(shortfall.clone());
+        }
+        let before = self.usage.clone();
+        let answer = self.usage.offer(usage::demand(store, app, charge));
+        if self.usage == before {
+            self.refused.extend(key.zip(answer.clone().err()));
+        } else {
+            self.refused.clear();
+        }
+        answer
+    }
 }

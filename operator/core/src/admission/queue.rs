@@ -158,8 +158,8 @@ impl Queue {
     /// Takes a snapshot, shares out the capacity, and records the decisions.
     pub fn pass(&mut self, store: &Store, mut ledger: Option<&mut Ledger>, now: Timestamp) -> Pass {
         let mut changed = if self.rules.has_queue { self.follow(store, now) } else { Vec::new() };
-        let valid = self.entries.iter().filter(|(_, entry)| entry.admission != Admission::Invalid);
-        let workloads: Vec<_> = valid.filter_map(|(name, entry)| Some(entry.workload(store.apps.get(name)?))).collect();
+        let valid = self.entries.values().filter(|entry| entry.admission != Admission::Invalid);
+        let workloads: Vec<_> = valid.map(Entry::workload).collect();
         // These were started with no reservation, by another operator or before the namespace had a queue.
         let running = workloads.iter().filter(|it| it.is_admitted && it.charge.is_none());
         let mut uncharged: Vec<_> = running.map(|it| it.app.name.clone()).collect();
@@ -208,10 +208,7 @@ impl Queue {
 
     /// Brings the entries and the runs up to date with the store, and returns the apps that have a new decision.
     fn follow(&mut self, store: &Store, now: Timestamp) -> Vec<Arc<str>> {
-        let is_current = |name: &str, entry: &Entry| {
-            store.apps.get(name).is_some_and(|app| needs_capacity(app, now) && entry.is_of(app))
-        };
-        self.entries.retain(|name, entry| is_current(name, entry));
+        self.entries.retain(|name, entry| store.apps.get(name).is_some_and(|app| entry.follow(app, now)));
         for app in store.apps.all().filter(|app| needs_capacity(app, now)) {
             self.entries.entry(app.name.clone()).or_insert_with(|| Entry::new(app, now));
         }
