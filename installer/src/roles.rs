@@ -56,6 +56,7 @@ fn operator() -> ClusterRole {
         rule("", "resourcequotas limitranges", "list watch"),
         rule("", "persistentvolumeclaims", "get create"),
         rule("networking.k8s.io", "ingresses", "get create delete"),
+        rule("gateway.networking.k8s.io", "httproutes", "get create delete"),
         rule("networking.k8s.io", "networkpolicies", "get create"),
         rule("policy", "poddisruptionbudgets", "get create delete"),
         rule("scheduling.volcano.sh", "podgroups", "get create delete"),

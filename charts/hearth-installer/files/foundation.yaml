@@ -13283,6 +13283,14 @@ rules:
   - create
   - delete
 - apiGroups:
+  - gateway.networking.k8s.io
+  resources:
+  - httproutes
+  verbs:
+  - get
+  - create
+  - delete
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies

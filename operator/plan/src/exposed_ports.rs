@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hearth_crds::application::{Exposure, SparkApplicationSpec, UiOptions};
 
 use crate::{
-    App, Finding, Run, Ui,
+    App, Finding, Gateway, Run, Ui,
     finding::{Result, refuse},
     names::suffixed,
     syntax::{check_key, check_label, is_dns_label},
@@ -28,6 +28,8 @@ pub struct ExposedPort {
 pub struct Ingress {
     pub name: String,
     pub class: Option<String>,
+    /// With a Gateway, the object is an HTTPRoute.
+    pub gateway: Option<Gateway>,
     /// The URL, with every placeholder except `{{$appId}}` filled in.
     url: String,
 }
@@ -83,6 +85,9 @@ fn ui(
             "its Ingress fields have no effect, because this tenant has not set ui.ingress.urlFormat",
         ));
     }
+    if tenant.ingress.gateway.is_some() && !options.ingress_tls.is_empty() {
+        warnings.push(Finding::new(FIELD, "ingressTLS has no effect, because this tenant's Gateway provides TLS"));
+    }
     if options.ingress_annotations.is_empty() {
         options.ingress_annotations.clone_from(&tenant.ingress.annotations);
     }
@@ -137,7 +142,7 @@ impl ExposedPort {
 impl Ingress {
     fn new(app: App<'_>, name: String, format: &str, tenant: &Ui, field: &str) -> Result<Self> {
         let url = fill(format, app.name, app.namespace).map_err(|problem| Finding::new(field, problem))?;
-        Ok(Self { name, class: tenant.ingress.class_name.clone(), url })
+        Ok(Self { name, class: tenant.ingress.class_name.clone(), gateway: tenant.ingress.gateway.clone(), url })
     }
 
     pub fn url(&self, run: &Run) -> Url {

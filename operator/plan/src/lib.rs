@@ -60,7 +60,7 @@ pub use self::{
     resolve::{config_maps_needed, defaulted, missing_template, resolve},
     role::Role,
     run::Run,
-    settings::{PodDefaults, Policy, Settings, Ui, UiIngress, strictly},
+    settings::{Gateway, PodDefaults, Policy, Settings, Ui, UiIngress, strictly},
     syntax::check_key,
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hearth_crds::TextMap;
+use hearth_crds::{TextMap, names::is_object_name};
 use k8s_openapi::api::{core::v1::Toleration, networking::v1::IngressTLS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
@@ -54,6 +54,21 @@ pub struct UiIngress {
     /// The Ingress's TLS settings, unless the app sets its own.
     #[serde(deserialize_with = "strictly")]
     pub tls: Vec<IngressTLS>,
+    /// If this is set, an HTTPRoute on this Gateway is made in place of each Ingress. TLS is then the Gateway's, and `className` and `tls` are not used.
+    pub gateway: Option<Gateway>,
+}
+
+/// A Gateway of the Gateway API, which has to allow routes from the apps' namespaces.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Gateway {
+    /// Its name.
+    #[serde(deserialize_with = "object_name")]
+    pub name: String,
+    /// Its namespace, if that is not the app's.
+    pub namespace: Option<String>,
+    /// The one listener to use, instead of all.
+    pub section_name: Option<String>,
 }
 
 /// The defaults and restrictions for apps.
@@ -173,6 +188,12 @@ fn url_format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Strin
         .try_for_each(|format| url_format::fill(format, "app", "namespace").map(drop))
         .map_err(D::Error::custom)?;
     Ok(format)
+}
+
+fn object_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    let problem = || D::Error::custom("write only the object's name, with lower-case letters, digits, '-' and '.'");
+    is_object_name(&name).then_some(name).ok_or_else(problem)
 }
 
 fn labels<'de, D: Deserializer<'de>>(deserializer: D) -> Result<TextMap, D::Error> {

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::Launch;
 use crate::{
-    Plan, Run,
+    Gateway, Plan, Run,
     exposed_ports::{ExposedPort, Ingress},
 };
 
 /// The objects that expose a driver's ports. A run starts without waiting for them.
 #[derive(Clone, Debug, Default)]
 pub struct Exposure {
-    /// Services and Ingresses, owned by the app.
+    /// Services, and Ingresses or HTTPRoutes, owned by the app.
     pub objects: Vec<DynamicObject>,
     /// Where the UI can be reached. The Service's address is left out, because the API server assigns it.
     pub ui: DriverInfo,
@@ -25,12 +25,19 @@ pub fn expose(plan: &Plan, run: &Run) -> Exposure {
     let mut exposure = Exposure::default();
     for exposed in &plan.exposed_ports {
         exposure.objects.push(service(launch, exposed));
-        exposure.objects.extend(exposed.ingress.as_ref().map(|it| ingress(launch, exposed, it)));
+        exposure.objects.extend(exposed.ingress.as_ref().map(|it| match &it.gateway {
+            Some(gateway) => http_route(launch, exposed, it, gateway),
+            None => ingress(launch, exposed, it),
+        }));
         if exposed.is_ui {
             exposure.ui = DriverInfo {
                 web_ui_service_name: Some(exposed.service.clone()),
                 web_ui_port: Some(exposed.port),
-                web_ui_ingress_name: exposed.ingress.as_ref().map(|it| it.name.clone()),
+                web_ui_ingress_name: exposed
+                    .ingress
+                    .as_ref()
+                    .filter(|it| it.gateway.is_none())
+                    .map(|it| it.name.clone()),
                 web_ui_ingress_address: exposed.ingress.as_ref().map(|it| redact(&it.url(run).whole)),
                 ..DriverInfo::default()
             };
@@ -71,5 +78,22 @@ fn ingress(launch: Launch<'_>, exposed: &ExposedPort, ingress: &Ingress) -> Dyna
     crate::decode::drop_nulls(&mut spec);
     launch
         .attachment(("networking.k8s.io/v1", "Ingress"), &ingress.name, [].into(), annotations)
+        .data(json!({"spec": spec}))
+}
+
+fn http_route(launch: Launch<'_>, exposed: &ExposedPort, ingress: &Ingress, gateway: &Gateway) -> DynamicObject {
+    let url = ingress.url(launch.run);
+    let mut rule = json!({"backendRefs": [{"name": exposed.service, "port": exposed.port}]});
+    if url.path.len() > 1 {
+        // The driver serves from its root, so the route strips the sub-path from each request.
+        let rewrite = json!({"path": {"type": "ReplacePrefixMatch", "replacePrefixMatch": "/"}});
+        rule["matches"] = json!([{"path": {"type": "PathPrefix", "value": url.path}}]);
+        rule["filters"] = json!([{"type": "URLRewrite", "urlRewrite": rewrite}]);
+    }
+    let mut spec = json!({"parentRefs": [gateway], "hostnames": [url.host], "rules": [rule]});
+    crate::decode::drop_nulls(&mut spec);
+    let annotations = exposed.options.ingress_annotations.clone();
+    launch
+        .attachment(("gateway.networking.k8s.io/v1", "HTTPRoute"), &ingress.name, [].into(), annotations)
         .data(json!({"spec": spec}))
 }

@@ -44,7 +44,8 @@ impl AppReconciler {
         let wanted: Vec<_> = exposure.objects.iter().map(Attachment::of).collect();
         let listed = self.app.status.hearth.iter().flat_map(|own| &own.attachments);
         // An edit may have removed a port, whose Service or Ingress then has to be deleted.
-        let closed = listed.filter(|it| ["Service", "Ingress"].contains(&it.kind.as_str()) && !wanted.contains(it));
+        let closed =
+            listed.filter(|it| ["Service", "Ingress", "HTTPRoute"].contains(&it.kind.as_str()) && !wanted.contains(it));
         self.delete_attachments(&closed.cloned().collect::<Vec<_>>()).await?;
         for object in &exposure.objects {
             let stored = self.attach(object).await?;
@@ -77,6 +78,11 @@ impl AppReconciler {
             Err(error) if error.has_code(404) && kind == "PodGroup" => {
                 return Err(missing(format!(
                     "spec.batchScheduler: the cluster has no {kind} of {api_version}; install that scheduler, or choose another"
+                )));
+            }
+            Err(error) if error.has_code(404) && kind == "HTTPRoute" => {
+                return Err(missing(format!(
+                    "the cluster has no {kind} of {api_version}; install the Gateway API, or remove the tenant's ui.ingress.gateway"
                 )));
             }
             created => return Ok(Some(created?)),
