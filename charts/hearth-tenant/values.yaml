@@ -90,6 +90,30 @@ history:
     # Only its owner's group can read an event log on a volume, and this is the group of Apache's images.
     supplementalGroups: [185]
 
+# The console for a team, which needs history. See docs/console.md.
+console:
+  enabled: false
+  # Where people open it, such as spark.example.com.
+  host: ""
+  # Each Spark UI gets a subdomain of this, such as https://spark-ui.example.net.
+  sparkUiUrl: ""
+  # A container that logs people in and passes their token to 127.0.0.1:8080, and the port on which it listens.
+  loginProxy:
+    container: {}
+    port: 4180
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # The Spark UIs have an Ingress of their own, which needs no login.
+    sparkUiAnnotations: {}
+    tls: []
+  # The Gateway for HTTPRoutes, such as {name: public, namespace: gateways}.
+  gateway: {}
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
 # Every value below is a setting of the operator: see docs/settings.md. Helm writes them to the key values.yaml of the
 # ConfigMap hearth. The key config.yaml is for manual edits, and takes precedence.
 
@@ -138,6 +162,7 @@ ui:
   #  className: nginx
   #  annotations: {}
   #  tls: []
+  #  gateway: {name: public, namespace: gateways}
 
 # The batch scheduler for apps that do not name one, such as volcano or yunikorn.
 batchScheduler: ""

@@ -7,7 +7,7 @@
 //! so there the API server is asked to end each watch early, and a longer silence is treated as an error.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -27,7 +27,10 @@ use tokio::{sync::Semaphore, time::timeout};
 use tower::BoxError;
 use tower_http::timeout::TimeoutBody;
 
-use crate::proxy::{self, Dialer};
+use crate::{
+    mutex::lock,
+    proxy::{self, Dialer},
+};
 
 /// The most streams to open on one HTTP/2 connection. The API server allows 100, and hyper would queue any further
 /// request behind watches that never end.
@@ -176,8 +179,4 @@ fn with_short_timeout(uri: &Uri) -> Result<Uri, BoxError> {
     let (text, short) = (uri.to_string(), format!("timeoutSeconds={WATCH_SECONDS}"));
     let parts = text.split('&').map(|part| if part.starts_with("timeoutSeconds=") { &short } else { part });
     Ok(parts.collect::<Vec<_>>().join("&").parse()?)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

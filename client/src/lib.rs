@@ -7,6 +7,7 @@
 
 mod connections;
 mod kubeconfig;
+mod mutex;
 mod no_proxy;
 mod proxy;
 
@@ -22,6 +23,7 @@ use tower::{BoxError, ServiceBuilder, retry::RetryLayer};
 pub use self::{
     connections::{Answer, Connections},
     kubeconfig::load,
+    mutex::lock,
 };
 
 /// A client for the cluster of `config`.

@@ -29,6 +29,12 @@ pub const TOKEN_SECRET: &str = "hearth-webhook-token";
 /// this key in `hearth-status`.
 pub const TOKEN_KEY: &str = "webhook-token";
 
+/// The Secret that keeps the last good settings across a restart. It is a Secret because an enforced Spark property may
+/// hold a password.
+pub const LAST_GOOD_SECRET: &str = "hearth-last-good";
+/// The key in that Secret. Under the chart of 0.1.0, the same key of `hearth-status` is used instead.
+pub const LAST_GOOD_KEY: &str = "last-good.json";
+
 /// The ConfigMap in a tenant's home in which the installer lists the tenant's grants.
 pub const GRANTS_MAP: &str = "hearth-grants";
 /// The key of `hearth-grants` that lists the namespaces that the tenant has [accepted](crate::consent), one per line.

@@ -6,6 +6,8 @@
 
 mod apps;
 mod audit;
+mod browser;
+mod console;
 mod facts;
 mod history;
 mod local_spark;
@@ -32,6 +34,8 @@ use serde_json::{Value, json};
 pub use self::{
     apps::{Apps, app, client_manifests, container_status, example, merged},
     audit::{OperatorRequest, operator_requests},
+    browser::Browser,
+    console::{LoginProxy, fetch},
     facts::{DELIBERATE, DELIBERATE_TOWARDS_KUBEFLOW, Facts, Objects, only_in},
     history::History,
     local_spark::{spark_command, spark_history_server},

@@ -15,6 +15,8 @@ pub const MOST_LISTED: u32 = 1000;
 pub struct Query {
     /// Only those of apps with this name.
     pub app: Option<String>,
+    /// Only those of apps whose name has this in it.
+    pub name_contains: Option<String>,
     /// Only those of apps whose UID starts with this.
     pub uid: Option<String>,
     /// Only those with this number.

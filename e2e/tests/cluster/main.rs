@@ -11,8 +11,10 @@ mod api {
     mod commands;
     mod connections;
     mod consent;
+    pub mod console;
     mod edits;
     mod elastic;
+    mod gateway;
     mod gitops;
     mod grants;
     mod history;
@@ -55,6 +57,7 @@ mod spark {
     mod clients;
     mod commands;
     mod connect;
+    mod console;
     mod diagnosis;
     mod elastic;
     mod fields;

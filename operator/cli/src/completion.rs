@@ -6,9 +6,10 @@ use std::{env, ffi::OsString, path::Path, time::Duration};
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches};
 use clap_complete::{CompleteEnv, engine, env::Shells};
+use hearth_sdk::apps;
 use kube::{ResourceExt, api::ListParams};
 
-use crate::{Arguments, apps, cluster, output::say};
+use crate::{Arguments, cluster, output::say};
 
 /// kubectl runs the executable with this name to complete the plugin's arguments. It is a link to this program.
 const COMPLETER: &str = "kubectl_complete-hearth";

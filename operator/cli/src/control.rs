@@ -2,21 +2,21 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use hearth_crds::{
-    names::{annotation, label},
-    scheduled::ScheduledSparkApplication,
+use anyhow::Result;
+use hearth_sdk::{
+    actions::{Actions, schedules},
+    apps::{self, app_name, schedule_name},
 };
-use jiff::Timestamp;
-use kube::{Client, ResourceExt, api::ApiResource};
-use serde_json::json;
+use kube::Client;
 
 use crate::{
-    apps::{self, app_name, schedule_name},
-    cluster::Writer,
-    output::{say, warn},
+    output::{pass_on, say, warn},
     waiting::Waiting,
 };
+
+pub fn actions(client: &Client) -> Actions<'_> {
+    Actions { client, namespace: client.default_namespace(), warn: pass_on }
+}
 
 #[derive(clap::Args)]
 pub struct Switch {
@@ -30,9 +30,7 @@ pub struct Switch {
 
 impl Switch {
     pub async fn run(self, client: &Client, suspend: bool) -> Result<()> {
-        let resource =
-            if self.schedule { ApiResource::erase::<ScheduledSparkApplication>(&()) } else { apps::resource() };
-        let writer = Writer::new(client, &resource, Some(client.default_namespace()));
+        let resource = if self.schedule { schedules() } else { apps::resource() };
         for text in &self.app {
             let name = &if self.schedule {
                 schedule_name(text)
@@ -40,10 +38,7 @@ impl Switch {
                 app_name(text).map_err(|problem| problem + "; --schedule takes a schedule's")
             }
             .map_err(anyhow::Error::msg)?;
-            let stored = apps::App::from(writer.patch(name, &json!({"spec": {"suspend": suspend}})).await?);
-            if stored.is_held() && !suspend && !self.schedule {
-                writer.patch(name, &json!({"metadata": {"labels": {label::RESTORED: null}}})).await?;
-            }
+            let stored = actions(client).set_suspended(&resource, name, None, suspend).await?;
             if stored.status.state().is_final() {
                 warn(format!("{name} has ended, and stays so; `kubectl hearth rerun` runs it again"));
             }
@@ -67,22 +62,8 @@ pub struct Rerun {
 
 impl Rerun {
     pub async fn run(self, client: &Client) -> Result<ExitCode> {
-        let (name, namespace) = (&self.app, client.default_namespace());
-        let app = apps::get(client, namespace, name).await?;
-        ensure!(!app.is_suspended(), "{name} is suspended; first run: kubectl hearth resume {name} -n {namespace}");
-        ensure!(
-            app.has_ended() || app.is_held() || self.force,
-            "{name} has not ended ({}); add --force to start it over",
-            app.summary()
-        );
-        let mut edit = json!({
-            "metadata": {"uid": app.object.uid()},
-            "spec": {"driver": {"annotations": {annotation::RERUN: Timestamp::now().to_string()}}},
-        });
-        if app.is_held() {
-            edit["metadata"]["labels"] = json!({label::RESTORED: null});
-        }
-        let edited = Writer::new(client, &apps::resource(), Some(namespace)).patch(name, &edit).await?;
+        let app = apps::get(client, client.default_namespace(), &self.app).await?;
+        let edited = actions(client).rerun(&app, self.force).await?;
         self.waiting.finish(client, vec![self.waiting.announce(edited, "runs again")?]).await
     }
 }

@@ -1,8 +1,6 @@
 //! The `doctor` command, which finds out why a namespace or an app is not being served. A check that needs something
 //! the caller may not read is reported as unknown.
 
-pub mod advice;
-
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -11,6 +9,12 @@ use hearth_crds::{
     grant,
     names::{DRIVER_ACCOUNT, OPERATOR, TENANT, annotation},
     tenant::{NamespaceState, STATUS_KEY, STATUS_MAP, TenantStatus, has_leader},
+};
+use hearth_sdk::{
+    advice,
+    apps::{self, App, app_name},
+    errors::{explain, has_code},
+    writer::Writer,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{
@@ -23,8 +27,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    apps::{self, App, app_name},
-    cluster::{Writer, explain, has_code},
     consent,
     output::{Output, say},
 };
@@ -245,7 +247,7 @@ impl Checker<'_> {
                 "driver": {"serviceAccount": DRIVER_ACCOUNT}, "executor": {}, "suspend": true,
             },
         });
-        let answer = Writer::new(self.client, &apps::resource(), Some(self.namespace)).dry_run(&probe).await;
+        let answer = Writer::new(self.client, &apps::resource(), Some(self.namespace), |_| ()).dry_run(&probe).await;
         match answer.map_err(|error| explain(&error)) {
             Ok((stored, _)) if stored.data["spec"]["mode"].is_null() => self.note(
                 Verdict::Unknown,

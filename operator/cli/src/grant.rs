@@ -7,6 +7,7 @@ use hearth_crds::{
     grant,
     names::{OPERATOR, label},
 };
+use hearth_sdk::errors::has_code;
 use k8s_openapi::{
     NamespaceResourceScope,
     api::{core::v1::ServiceAccount, rbac::v1::RoleBinding},
@@ -17,11 +18,7 @@ use kube::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{
-    cluster::{has_code, namespace_name},
-    consent,
-    output::say,
-};
+use crate::{cluster::namespace_name, consent, output::say};
 
 #[derive(clap::Args)]
 pub struct Grant {

@@ -14,16 +14,20 @@ use hearth_crds::{
     history::{ACCESS_MAP, GroupBy, MOST_LISTED, Page, Query, Record, Summary, Total},
     tenant::{STATUS_KEY, STATUS_MAP, TenantStatus},
 };
+use hearth_sdk::{
+    apps::app_name,
+    archive::{Archive, path_of},
+    errors::{explain, has_code},
+};
 use jiff::{Span, Timestamp, Zoned, civil::DateTime, tz::TimeZone};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 
 use self::print::Style;
 use crate::{
-    apps::app_name,
-    archive::{Archive, Which, path_of},
-    cluster::{explain, has_code, namespace_name},
+    cluster::namespace_name,
     output::{say_err, warn},
+    which_run::Which,
 };
 
 const NAMESPACES_AT_ONCE: usize = 8;
@@ -76,7 +80,7 @@ impl History {
         let is_wide = self.all_namespaces || !self.namespaces.is_empty();
         if let Some(app) = self.app.as_ref().filter(|_| self.which.run.is_some() && self.by.is_none() && !is_wide) {
             let archive = Archive::of(client, client.default_namespace()).await?;
-            let record: Record = archive.get(&path_of(&archive.find(app, &self.which).await?)).await?;
+            let record: Record = archive.get(&path_of(&self.which.find(&archive, app).await?)).await?;
             return print::record(self.output, &record);
         }
         let archives = self.archives(client).await?;

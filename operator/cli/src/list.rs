@@ -1,14 +1,14 @@
 //! The `list` command, which prints one line for each app.
 
 use anyhow::Result;
-use hearth_crds::conditions::{ConditionType, PreemptionReason};
+use hearth_sdk::{
+    apps::{self, App},
+    time::between,
+};
 use jiff::Timestamp;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 
-use crate::{
-    apps::{self, App},
-    output::{self, Output, as_list, between, table_under},
-};
+use crate::output::{self, Output, as_list, table_under};
 
 #[derive(clap::Args)]
 pub struct List {
@@ -48,12 +48,7 @@ impl List {
         let executors = status.hearth.as_ref().and_then(|own| own.executors).filter(|_| !status.state().is_final());
         let start = status.last_submission_attempt_time.as_ref().filter(|_| status.driver_info.pod_name.is_some());
         let end = status.termination_time.as_ref().map_or(now, |time| time.0);
-        let gave_way = status
-            .get(ConditionType::Preempted)
-            .filter(|_| status.preemption() == Some(PreemptionReason::AppPreempted));
-        let why = app.trouble().or(gave_way).map(|why| (why.reason.clone(), why.message.clone()));
-        let (reason, message) =
-            why.or_else(|| Some(("ExecutorsHeld".into(), app.executors_waiting()?))).unwrap_or_default();
+        let (reason, message) = apps::why(status).unwrap_or_default();
         [
             namespace.unwrap_or_default() + &app.name(),
             app.state(),

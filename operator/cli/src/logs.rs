@@ -8,6 +8,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::{AsyncBufReadExt, StreamExt, stream};
 use hearth_crds::names::label;
 use hearth_plan::Role;
+use hearth_sdk::{
+    apps::{self, App, app_name},
+    archive::Archive,
+    pods::spark_state,
+};
 use k8s_openapi::api::core::v1::{ContainerState, Pod};
 use kube::{
     Api, Client, ResourceExt,
@@ -15,11 +20,7 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 
-use crate::{
-    apps::{self, App, app_name},
-    archive::{Archive, Which},
-    output,
-};
+use crate::{output, which_run::Which};
 
 const REOPEN: Duration = Duration::from_millis(500);
 
@@ -64,7 +65,7 @@ impl Logs {
                 Err(error) => archive().await.map_err(|_| error)?,
             }
         };
-        let run = archive.find(&self.app, &self.which).await?;
+        let run = self.which.find(&archive, &self.app).await?;
         stored::print(&archive, &run, self.executor.map(Into::into), self.tail).await
     }
 }
@@ -124,10 +125,7 @@ impl Source<'_> {
 
     /// The name and state of Spark's container.
     fn spark(self, pod: &Pod) -> Option<(&str, &ContainerState)> {
-        let role = if self.executor.is_some() { Role::Executor } else { Role::Driver };
-        let name = &role.container_of(pod.metadata.annotations.as_ref(), pod.spec.as_ref()?)?.name;
-        let status = pod.status.as_ref()?.container_statuses.iter().flatten().find(|it| it.name == *name)?;
-        Some((name, status.state.as_ref()?))
+        spark_state(pod, if self.executor.is_some() { Role::Executor } else { Role::Driver })
     }
 
     /// Waits until the pod's Spark container has started, and meanwhile prints why it has not.

@@ -1,10 +1,9 @@
 //! The `kubectl hearth` plugin. It acts with the caller's own RBAC permissions and no others.
 
-mod apps;
-mod archive;
 mod cluster;
 mod completion;
 mod consent;
+mod console;
 mod control;
 mod doctor;
 mod grant;
@@ -24,6 +23,7 @@ mod submit;
 mod trigger;
 mod ui;
 mod waiting;
+mod which_run;
 
 use std::{io, process::ExitCode};
 
@@ -52,6 +52,8 @@ enum Command {
     Logs(logs::Logs),
     /// Forwards a local port to an app's Spark UI
     Ui(ui::Ui),
+    /// Serves web pages on this machine with every job, queue and Spark UI that you may see
+    Console(console::Command),
     /// Suspends an app, which deletes its pods until it is resumed, or pauses a schedule
     Suspend(control::Switch),
     /// Restarts a suspended app from the beginning, or resumes a paused schedule
@@ -97,7 +99,7 @@ async fn main() -> ExitCode {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return BROKEN_PIPE.into();
         }
-        output::say_err(format!("error: {}", cluster::explain(&error)));
+        output::say_err(format!("error: {}", hearth_sdk::errors::explain(&error)));
         ExitCode::FAILURE
     })
 }
@@ -114,6 +116,7 @@ async fn run(Arguments { cluster, command }: Arguments) -> Result<ExitCode> {
         Command::Status(status) => status.run(&client().await?).await,
         Command::Logs(logs) => Box::pin(logs.run(&client().await?)).await,
         Command::Ui(ui) => Box::pin(ui.run(&client().await?)).await,
+        Command::Console(console) => console.run(client().await?).await,
         Command::Suspend(switch) => switch.run(&client().await?, true).await,
         Command::Resume(switch) => switch.run(&client().await?, false).await,
         Command::Queue(queue) => queue.run(&client().await?).await,

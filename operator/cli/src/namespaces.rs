@@ -9,6 +9,7 @@ use hearth_crds::{
     names::{HAND_SETTINGS, HELM_SETTINGS, TENANT},
     tenant::{Namespaces as Setting, STATUS_KEY, STATUS_MAP, TenantStatus},
 };
+use hearth_sdk::errors::explain;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
     Api, Client,
@@ -17,7 +18,7 @@ use kube::{
 use serde_json::json;
 
 use crate::{
-    cluster::{explain, namespace_name},
+    cluster::namespace_name,
     consent,
     grant::Grant,
     output::{Output, say, table_under, warn},

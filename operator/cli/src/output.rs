@@ -65,6 +65,11 @@ pub fn say_err(line: impl Display) {
     _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
 }
 
+/// [`warn`] for the API server's warnings.
+pub fn pass_on(warning: &str) {
+    warn(warning);
+}
+
 pub fn warn(warning: impl Display) {
     say_err(format!("Warning: {warning}"));
 }
@@ -84,19 +89,4 @@ pub fn table_under<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item
 
 pub fn local_time(time: Timestamp) -> String {
     time.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string()
-}
-
-/// The time from `start` to `end`, as [`duration`] writes it.
-pub fn between(start: Timestamp, end: Timestamp) -> String {
-    duration(end.as_second() - start.as_second())
-}
-
-/// A number of seconds in its two largest units.
-pub fn duration(seconds: i64) -> String {
-    match seconds.max(0) {
-        time @ ..60 => format!("{time}s"),
-        time @ ..3600 => format!("{}m{}s", time / 60, time % 60),
-        time @ ..86400 => format!("{}h{}m", time / 3600, time / 60 % 60),
-        time => format!("{}d{}h", time / 86400, time / 3600 % 24),
-    }
 }

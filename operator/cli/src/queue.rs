@@ -14,13 +14,16 @@ use hearth_crds::{
     amount::Amount,
     conditions::{ConditionType, WaitReason},
 };
+use hearth_sdk::{
+    tenant::{self, Budget},
+    time::between,
+};
 use jiff::Timestamp;
 use k8s_openapi::{NamespaceResourceScope, api::core::v1::ResourceQuota, apimachinery::pkg::apis::meta::v1::Time};
 use kube::{Api, Client, Resource, api::ListParams};
 use serde::{Serialize, de::DeserializeOwned};
 
-use self::budget::Budget;
-use crate::output::{Output, between, say, table_under};
+use crate::output::{Output, say, table_under, warn};
 
 #[derive(clap::Args)]
 pub struct Queue {
@@ -70,7 +73,11 @@ impl Queue {
         ] {
             store.apply(event, |_, _| ());
         }
-        let report = Report::of(&store, Budget::read(client).await?);
+        let report = Report::of(&store, Budget::read(client, client.default_namespace()).await?);
+        let home = report.budget.as_ref().map_or(client.default_namespace(), |budget| &budget.tenant);
+        if let Some(error) = tenant::status(client, home).await?.and_then(|status| status.settings.error) {
+            warn(format!("the latest settings are not in force: {error}"));
+        }
         self.output.print(&report, || report.print(client.default_namespace()))
     }
 }
@@ -118,7 +125,7 @@ impl Report {
     }
 
     fn print(&self, namespace: &str) -> Result<()> {
-        self.budget.iter().try_for_each(|budget| budget.print(namespace))?;
+        self.budget.iter().try_for_each(|budget| budget::print(budget, namespace))?;
         if self.quotas.is_empty() {
             let budget = if self.budget.is_some() {
                 ""

@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use hearth_report::{Advice, Bytes, Finding, Millis, Report, Stage, percent};
+use hearth_sdk::{
+    apps::app_name,
+    archive::{Archive, path_of},
+};
 
 use crate::{
-    apps::app_name,
-    archive::{Archive, Which, path_of},
     cluster,
     output::{Format, Output, say, table, table_under},
+    which_run::Which,
 };
 
 #[derive(clap::Args)]
@@ -44,7 +47,7 @@ impl Command {
         };
         let archive =
             archive.await.with_context(|| format!("{app} is not a file, and cannot be looked up as an app"))?;
-        archive.get(&format!("{}/report", path_of(&archive.find(app, &self.which).await?))).await
+        archive.get(&format!("{}/report", path_of(&self.which.find(&archive, app).await?))).await
     }
 }
 

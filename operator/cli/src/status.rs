@@ -5,15 +5,16 @@ use hearth_crds::{
     application::{PastRun, State},
     conditions::ConditionType,
 };
+use hearth_sdk::{
+    advice,
+    apps::{self, App, app_name},
+    time::between,
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::Client;
 
-use crate::{
-    apps::{self, App, app_name},
-    doctor::advice,
-    output::{Output, between, local_time, say, table, table_under},
-};
+use crate::output::{Output, local_time, say, table, table_under};
 
 const EXECUTORS_SHOWN: usize = 30;
 
@@ -58,16 +59,7 @@ fn overview(app: &App) -> Result<()> {
 }
 
 fn timeline(app: &App) -> Result<()> {
-    let own = app.status.hearth.clone().unwrap_or_default();
-    let is_over = own.history.last().is_some_and(|last| last.run == own.run);
-    let latest = app.status.last_submission_attempt_time.clone().filter(|_| !is_over).map(|start| PastRun {
-        run: own.run,
-        start_time: Some(start),
-        end_time: app.status.termination_time.clone(),
-        outcome: app.state(),
-        message: None,
-    });
-    let runs: Vec<_> = own.history.into_iter().chain(latest).collect();
+    let runs = app.runs();
     if runs.is_empty() {
         return Ok(());
     }

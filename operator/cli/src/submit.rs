@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, process::ExitCode};
 use anyhow::{Context, Result, ensure};
 use hearth_crds::names::is_object_name;
 use hearth_plan::Kind;
+use hearth_sdk::{apps, errors::has_code, writer::Writer};
 use kube::{
     Client,
     api::{DeleteParams, DynamicObject, GroupVersionKind},
@@ -14,9 +15,8 @@ use kube::{
 use tokio::time::timeout;
 
 use crate::{
-    apps,
-    cluster::{Writer, has_code},
     manifests::{Files, Manifest},
+    output::pass_on,
     waiting::Waiting,
 };
 
@@ -78,7 +78,7 @@ impl Submit {
 
     async fn create(&self, client: &Client, app: &Manifest) -> Result<DynamicObject> {
         let (name, namespace) = (app.name(), app.metadata("namespace").unwrap_or(client.default_namespace()));
-        let writer = Writer::new(client, &apps::resource(), Some(namespace));
+        let writer = Writer::new(client, &apps::resource(), Some(namespace), pass_on);
         // The API server reports a name conflict only after all other checks have passed, so an existing app is never
         // deleted for a replacement that is invalid.
         match writer.create(&app.0).await {
@@ -102,7 +102,7 @@ async fn apply(client: &Client, manifest: &Manifest) -> Result<DynamicObject> {
         .await
         .context("the cluster has no such kind; check apiVersion and kind")?;
     let namespace = manifest.metadata("namespace").unwrap_or(client.default_namespace());
-    let writer = Writer::new(client, &resource, (abilities.scope == Scope::Namespaced).then_some(namespace));
+    let writer = Writer::new(client, &resource, (abilities.scope == Scope::Namespaced).then_some(namespace), pass_on);
     match manifest.metadata("name") {
         Some(name) => writer.apply(name, &manifest.0).await,
         None => writer.create(&manifest.0).await,

@@ -6,17 +6,15 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result, ensure};
 use futures::FutureExt;
-use hearth_plan::Role;
+use hearth_sdk::{apps::app_name, archive::Archive, errors::explain, pods::ui_port};
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, ResourceExt, runtime::wait::await_condition};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::{
-    apps::app_name,
-    archive::{Archive, Which},
-    cluster::explain,
     logs::Source,
     output::{say, warn},
+    which_run::Which,
 };
 
 #[derive(clap::Args)]
@@ -42,7 +40,7 @@ impl Ui {
         if is_past || !source.is_under_way().await {
             match Archive::of(client, source.namespace).await {
                 Ok(archive) => {
-                    let run = archive.find(app, &self.which).await?;
+                    let run = self.which.find(&archive, app).await?;
                     return stored::serve(archive, &run, self.listen().await?).await;
                 }
                 Err(error) if is_past => return Err(error),
@@ -52,8 +50,7 @@ impl Ui {
         let driver = source.await_pod().await?;
         let runs = |pod: &Pod| pod.uid() == driver.uid() && source.is_running(pod);
         ensure!(runs(&driver), "the driver of {app} has ended, and its UI with it");
-        let remote =
-            ui_port(&driver).context("the driver declares no port spark-ui; set spark.ui.port to a number above 0")?;
+        let remote = ui_port(&driver)?;
 
         let listener = self.listen().await?;
         say(format!("The Spark UI of {app} is at http://{}/ until you press Ctrl-C", listener.local_addr()?))?;
@@ -70,12 +67,6 @@ impl Ui {
         let listener = TcpListener::bind(SocketAddr::new(self.address, self.port)).await;
         listener.with_context(|| format!("cannot listen on port {}; choose another with --port", self.port))
     }
-}
-
-fn ui_port(driver: &Pod) -> Option<u16> {
-    let ports =
-        Role::Driver.container_of(driver.metadata.annotations.as_ref(), driver.spec.as_ref()?)?.ports.as_ref()?;
-    ports.iter().find(|port| port.name.as_deref() == Some("spark-ui"))?.container_port.try_into().ok()
 }
 
 async fn serve(listener: &TcpListener, pods: &Api<Pod>, pod: &str, port: u16) -> Result<()> {

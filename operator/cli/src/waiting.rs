@@ -10,6 +10,10 @@ use futures::{
     future::{Either, select, try_join_all},
 };
 use hearth_crds::application::State;
+use hearth_sdk::{
+    apps::{self, App},
+    errors::{explain, has_code},
+};
 use jiff::SignedDuration;
 use kube::{
     Client, ResourceExt,
@@ -22,8 +26,6 @@ use kube::{
 
 use self::progress::Progress;
 use crate::{
-    apps::{self, App},
-    cluster::{explain, has_code},
     logs::{self, Source},
     output::{self, Output, as_list, say, warn},
 };

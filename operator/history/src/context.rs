@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use hearth_core::settings::History;
@@ -54,7 +54,7 @@ impl Context {
     }
 
     pub fn index_warning(&self) -> MutexGuard<'_, Option<String>> {
-        self.index_warning.lock().unwrap_or_else(PoisonError::into_inner)
+        hearth_client::lock(&self.index_warning)
     }
 }
 

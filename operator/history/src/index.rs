@@ -7,7 +7,7 @@ use std::{
     collections::HashSet,
     fs,
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
 };
 
 use anyhow::Result;
@@ -141,7 +141,7 @@ impl Index {
     }
 
     fn lock(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        hearth_client::lock(&self.0)
     }
 }
 

@@ -4,10 +4,11 @@
 use std::{
     collections::HashMap,
     fmt::Write,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
     time::{Duration, Instant},
 };
 
+use hearth_client::lock;
 use subtle::ConstantTimeEq;
 
 const RENEWAL: Duration = Duration::from_mins(5);
@@ -72,10 +73,6 @@ fn random_key() -> String {
         _ = write!(key, "{byte:02x}");
         key
     })
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

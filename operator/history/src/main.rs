@@ -8,6 +8,7 @@
 
 mod api;
 mod archive;
+mod console;
 mod context;
 mod event_logs;
 mod history_server;
@@ -41,7 +42,9 @@ const MOST_CONNECTIONS: usize = 256;
 #[command(version, about)]
 enum Command {
     /// Records and serves the tenant's runs until it is stopped
-    Run(Options),
+    Run(Box<Options>),
+    /// Serves the tenant's console, with each viewer's own token, until it is stopped
+    Console(console::Options),
 }
 
 #[derive(clap::Args)]
@@ -77,21 +80,33 @@ struct Options {
 
 #[tokio::main(worker_threads = 2)]
 async fn main() -> Result<()> {
-    let Command::Run(options) = Command::parse();
+    let command = Command::parse();
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(std::io::stderr);
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target("hearth_", Level::INFO)).init();
-    info!(version = VERSION, home = options.namespace, "starting");
     #[expect(deprecated, reason = "Hearth's other programs use ring too, and one provider is enough")]
     let provider = rustls::crypto::ring::default_provider();
     _ = provider.install_default();
 
-    let listener = hearth_server::listen("probes, metrics and clients", options.http_port).await?;
-    let context = Arc::new(open(options).await?);
-    let routes = api::routes(context.clone());
     let mut terminate = signal(SignalKind::terminate())?;
+    let work = async {
+        match command {
+            Command::Run(options) => record(*options).await,
+            Command::Console(options) => console::serve(options).await,
+        }
+    };
     // Nothing needs to be saved first, since history has to survive being killed at any time.
     tokio::select! {
         _ = terminate.recv() => Ok(()),
+        ended = work => ended,
+    }
+}
+
+async fn record(options: Options) -> Result<()> {
+    info!(version = VERSION, home = options.namespace, "starting");
+    let listener = hearth_server::listen("probes, metrics and clients", options.http_port).await?;
+    let context = Arc::new(open(options).await?);
+    let routes = api::routes(context.clone());
+    tokio::select! {
         ended = tokio::spawn(tenancy::supervise(context.clone())) => Ok(ended?),
         ended = tokio::spawn(retention::run(context)) => Ok(ended?),
         never = hearth_server::serve(listener, routes, MOST_CONNECTIONS, |stream| ready(Ok(stream))) => never,

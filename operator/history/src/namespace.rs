@@ -19,7 +19,8 @@ use hearth_crds::{
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
 use tokio::{sync::mpsc, time::sleep};
-use tracing::{info, warn};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, info, warn};
 
 use self::recording::Recording;
 use crate::{
@@ -46,10 +47,13 @@ pub async fn serve(context: Arc<Context>, name: String) {
 async fn serve_while_granted(context: Arc<Context>, name: String) -> Result<()> {
     let access = context.keys.add(&name, uid(&context, &name).await?);
     let (finished, uploads) = mpsc::unbounded_channel();
+    // Compressing a log blocks its task, so that must not be the one with the watches.
+    let uploads =
+        AbortOnDropHandle::new(tokio::spawn(upload::all(context.clone(), access.clone(), uploads).in_current_span()));
     info!("recording");
     tokio::select! {
         () = Recording::new(context.clone(), access.clone(), finished).run() => Ok(()),
-        () = upload::all(&context, &access, uploads) => Ok(()),
+        ended = uploads => Ok(ended?),
         () = keep_key(&context, &access) => Ok(()),
         () = keep_event_log_folder(&context, &access) => Ok(()),
         lost = watch_grant(&context, &access) => lost,

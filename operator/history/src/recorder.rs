@@ -2,7 +2,6 @@
 
 mod pod;
 mod run;
-mod spec;
 #[cfg(test)]
 mod tests;
 

@@ -9,13 +9,13 @@ use std::{
 };
 
 use futures::{Stream, StreamExt, future::ready};
-use hearth_core::settings::{EventLogs, Source};
+use hearth_core::settings::{EventLogs, Revision};
 use hearth_crds::{
-    TextMap,
     history::{ACCESS_MAP, EVENT_LOGS_KEY, HISTORY},
-    names::{HAND_SETTINGS, HELM_SETTINGS, TENANT},
-    tenant::{NamespaceState, STATUS_KEY, STATUS_MAP, TenantStatus},
+    names::TENANT,
+    tenant::{NamespaceState, STATUS_MAP},
 };
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::runtime::{WatchStreamExt, watcher::watch_object};
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
@@ -36,22 +36,18 @@ pub async fn supervise(context: Arc<Context>) {
 
 /// After a bad edit the last good settings stay, and the operator reports the mistake.
 async fn follow_settings(context: &Context) {
-    let mut versions = pin!(data_of(context, TENANT));
-    while let Some(mut data) = versions.next().await {
-        let mut take = |key| data.remove(key).unwrap_or_default();
-        let settings = Source { helm: take(HELM_SETTINGS), hand: take(HAND_SETTINGS) }.settings();
-        if let Some(settings) = settings.ok().filter(|_| data.is_empty()) {
+    let mut versions = pin!(versions_of(context, TENANT));
+    while let Some(map) = versions.next().await {
+        if let Ok((settings, _)) = Revision::of(Some(&map)) {
             context.settings.send_if_modified(|old| old.replace(settings.history) != Some(settings.history));
         }
     }
 }
 
 async fn follow_namespaces(context: &Arc<Context>) {
-    let (mut versions, mut tasks) = (pin!(data_of(context, STATUS_MAP)), HashMap::new());
-    while let Some(data) = versions.next().await {
-        let Some(Ok(status)) = data.get(STATUS_KEY).map(|text| serde_saphyr::from_str::<TenantStatus>(text)) else {
-            continue;
-        };
+    let (mut versions, mut tasks) = (pin!(versions_of(context, STATUS_MAP)), HashMap::new());
+    while let Some(map) = versions.next().await {
+        let Some(status) = hearth_sdk::tenant::status_in(&map.data.unwrap_or_default()) else { continue };
         let is_wanted =
             |name: &String| status.namespaces.get(name).is_some_and(|it| it.state != NamespaceState::NotGranted);
         context.has_event_log_folder.send_modify(|names| names.retain(is_wanted));
@@ -94,10 +90,10 @@ async fn publish_folders(context: &Context) {
     }
 }
 
-/// Each version of the data of a ConfigMap in the tenant's home.
-fn data_of(context: &Context, name: &'static str) -> impl Stream<Item = TextMap> + use<> {
+/// Each version of a ConfigMap in the tenant's home.
+fn versions_of(context: &Context, name: &'static str) -> impl Stream<Item = ConfigMap> + use<> {
     watch_object(context.maps(&context.home), name).default_backoff().filter_map(move |map| {
         let map = map.inspect_err(|error| warn!(%error, "cannot watch the ConfigMap {name}"));
-        ready(map.ok().flatten().and_then(|map| map.data))
+        ready(map.ok().flatten())
     })
 }

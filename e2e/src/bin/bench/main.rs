@@ -4,6 +4,7 @@
 mod admission;
 mod bare;
 mod budget;
+mod console;
 mod drivers;
 mod history;
 mod inputs;
@@ -58,6 +59,8 @@ enum Section {
     Inputs,
     /// A large event log, and a list of many runs
     History,
+    /// The console with many apps, and with a large log
+    Console,
     /// Puts the load of `starts` on whichever operator serves a namespace of the cluster in KUBECONFIG
     Load {
         /// It needs the account spark-operator-spark, and the apps stay in it
@@ -83,6 +86,7 @@ async fn main() {
         Section::Schedules => schedules::measure().await,
         Section::Inputs => Box::pin(inputs::measure()).await,
         Section::History => Box::pin(history::measure()).await,
+        Section::Console => Box::pin(console::measure(&cluster().await)).await,
         Section::Load { namespace } => Box::pin(load::measure_any(&namespace, apps)).await,
     }
 }

@@ -42,11 +42,10 @@ async fn volume(tenant: &Tenant, claim: &str) -> PathBuf {
     folder
 }
 
-#[tokio::test]
-#[ignore = "`make test-full` runs it"]
-async fn a_job_fails_is_retried_and_is_deleted_and_both_runs_can_still_be_read() {
+/// A tenant with history, event logs and a History Server, and `files` in the ConfigMap `job`. Also returns history's folder.
+pub async fn with_event_logs(values: &str, files: Value) -> (Tenant, PathBuf) {
     let tenant = Tenant::install(&Cluster::connect().await, "--wait").await;
-    let (home, apps, admin) = (&tenant.home, tenant.apps(), &tenant.admin);
+    let (home, admin) = (&tenant.home, &tenant.admin);
     let (data, _) = tokio::join!(volume(&tenant, "hearth-history"), volume(&tenant, "events"));
     let spec = json!({"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}});
     admin
@@ -56,12 +55,9 @@ async fn a_job_fails_is_retried_and_is_deleted_and_both_runs_can_still_be_read()
         )
         .await;
     admin
-        .apply(
-            home,
-            &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "job"}, "data": {"job.py": JOB}}),
-        )
+        .apply(home, &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "job"}, "data": files}))
         .await;
-    let values = "history.enabled=true,history.driverLogMebibytes=1,history.eventLogs.claimName=events";
+    let values = format!("history.enabled=true,history.eventLogs.claimName=events,{values}");
     tenant
         .helm(&format!(
             "upgrade hearth charts/hearth-tenant --wait --set {values},history.ui.image=docker.io/apache/spark:4.0.4"
@@ -69,7 +65,14 @@ async fn a_job_fails_is_retried_and_is_deleted_and_both_runs_can_still_be_read()
         .await;
     let published = async || tenant.cluster.read(home, "configmap/hearth-history", "/data/event-logs.json").await;
     eventually("the folder for event logs", published, |it| it.as_str().is_some_and(|it| it.contains(home))).await;
+    (tenant, data)
+}
 
+#[tokio::test]
+#[ignore = "`make test-full` runs it"]
+async fn a_job_fails_is_retried_and_is_deleted_and_both_runs_can_still_be_read() {
+    let (tenant, data) = with_event_logs("history.driverLogMebibytes=1", json!({"job.py": JOB})).await;
+    let (home, apps, admin) = (&tenant.home, tenant.apps(), &tenant.admin);
     let job = json!({
         "type": "Python", "mainClass": null, "mainApplicationFile": "local:///job/job.py",
         "driver": {"configMaps": [{"name": "job", "path": "/job"}]}, "executor": {"instances": 1},

@@ -7,11 +7,12 @@ use hearth_crds::{
     application::PodMemory,
     history::{Executor, GroupBy, Record, Summary, Total},
 };
+use hearth_sdk::time::{between, duration};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::output::{Format, as_list, between, duration, local_time, say, say_err, say_raw, table, table_under};
+use crate::output::{Format, as_list, local_time, say, say_err, say_raw, table, table_under};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Style {

@@ -3,15 +3,10 @@
 use std::io::Read;
 
 use anyhow::{Result, bail};
-use hearth_crds::history::{Record, Summary, log_name};
+use hearth_crds::history::{Record, Summary};
+use hearth_sdk::archive::{Archive, path_of};
 
-use crate::{
-    archive::{Archive, path_of},
-    output::{say_raw, warn},
-};
-
-/// No release of history stores a larger log.
-const MOST_BYTES: u64 = 65 << 20;
+use crate::output::{say_raw, warn};
 
 pub async fn print(archive: &Archive, run: &Summary, executor: Option<i64>, tail: Option<u32>) -> Result<()> {
     let (path, Summary { app, run: number, namespace, .. }) = (path_of(run), run);
@@ -26,9 +21,8 @@ pub async fn print(archive: &Archive, run: &Summary, executor: Option<i64>, tail
         let fix = format!("kubectl hearth history {app} --run {number} -n {namespace}");
         bail!("run {number} of {app} has no log of {missing}; to see what is known, run: {fix}");
     };
-    let packed = archive.bytes(&format!("{path}/logs/{}", log_name(executor))).await?;
     let mut bytes = Vec::new();
-    zstd::Decoder::new(&*packed)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    archive.log(run, executor).await?.read_to_end(&mut bytes)?;
     let text = String::from_utf8_lossy(&bytes);
     let skipped = tail.map_or(0, |tail| text.split_terminator('\n').count().saturating_sub(tail as usize));
     text.split_terminator('\n').skip(skipped).try_for_each(say_raw)?;

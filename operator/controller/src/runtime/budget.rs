@@ -1,6 +1,6 @@
 //! The tenant's budget, which the schedulers of all namespaces share.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ahash::AHashMap;
 use hearth_core::{
@@ -31,7 +31,7 @@ impl SharedBudget {
 
     /// Runs `change` on the ledger with the current settings, and then wakes the namespaces that have a new answer.
     pub fn update<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> T {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = hearth_client::lock(&self.state);
         // The settings are read under the lock, so that no caller can put back older ones.
         let settings = self.settings.borrow().settings.clone();
         state.ledger.configure(&settings.budget);
@@ -46,12 +46,12 @@ impl SharedBudget {
 
     /// Returns what is notified when `namespace` should report again.
     pub fn join(&self, namespace: Arc<str>) -> Arc<Notify> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).wakers.entry(namespace).or_default().clone()
+        hearth_client::lock(&self.state).wakers.entry(namespace).or_default().clone()
     }
 
     /// Leaves `namespace` at its last known usage.
     pub fn leave(&self, namespace: &str) {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).wakers.remove(namespace);
+        hearth_client::lock(&self.state).wakers.remove(namespace);
         self.update(|ledger| ledger.mark_stale(namespace));
     }
 }

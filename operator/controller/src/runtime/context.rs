@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
@@ -130,7 +130,7 @@ impl Context {
     /// is for a namespace's only task, the wait is short and may end with no permit.
     pub fn permit(&self, may_proceed_without: bool) -> impl Future<Output = Option<OwnedSemaphorePermit>> + use<> {
         let total = self.settings().concurrency.total.get();
-        let mut permits = self.permits.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut permits = hearth_client::lock(&self.permits);
         if permits.0 != total {
             *permits = (total, Arc::new(Semaphore::new(total.into())));
         }

@@ -1,7 +1,7 @@
 //! The state behind the liveness and readiness probes.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
@@ -65,7 +65,7 @@ impl Health {
     }
 
     fn facts(&self) -> MutexGuard<'_, Facts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        hearth_client::lock(&self.0)
     }
 }
 

@@ -5,7 +5,7 @@ mod catalog;
 mod kubeflow;
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -172,7 +172,7 @@ impl Metrics {
     }
 
     pub fn note_budget(&self, status: Option<Arc<BudgetStatus>>) {
-        *self.budget_status.lock().unwrap_or_else(PoisonError::into_inner) = status;
+        *hearth_client::lock(&self.budget_status) = status;
     }
 
     pub fn add_namespace(&self, name: &str) -> NamespaceMetrics {
@@ -190,7 +190,7 @@ impl Metrics {
     }
 
     pub fn text(&self) -> String {
-        let budget = self.budget_status.lock().unwrap_or_else(PoisonError::into_inner);
+        let budget = hearth_client::lock(&self.budget_status);
         self.budget.set(budget.as_deref());
         self.tasks.set(tokio::runtime::Handle::current().metrics().num_alive_tasks().try_into().unwrap_or(i64::MAX));
         TextEncoder::new().encode_to_string(&self.catalog.gather()).unwrap_or_default()

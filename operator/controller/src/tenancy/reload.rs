@@ -7,7 +7,7 @@ use hearth_core::settings::ActiveSettings;
 use hearth_crds::{
     history::HISTORY,
     names::TENANT,
-    tenant::{STATUS_MAP, SettingsStatus},
+    tenant::{LAST_GOOD_KEY, LAST_GOOD_SECRET, STATUS_MAP, SettingsStatus},
 };
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
@@ -19,12 +19,6 @@ use crate::{
     kube::{call_if_present, watch},
     telemetry::metrics::Metrics,
 };
-
-/// The Secret that keeps the last good settings across a restart. It is a Secret because an enforced Spark property may
-/// hold a password.
-pub const LAST_GOOD_SECRET: &str = "hearth-last-good";
-/// The key in that Secret. Under the chart of 0.1.0, the same key of `hearth-status` is used instead.
-pub const LAST_GOOD_KEY: &str = "last-good.json";
 
 type Versions = BoxStream<'static, crate::kube::Result<Option<ConfigMap>>>;
 

@@ -8,15 +8,15 @@ use hearth_crds::{
     TextMap,
     consent::{self, Consent},
     names::TENANT,
-    tenant::{CA_KEY, LISTED_KEY, NamespaceStatus, STATUS_KEY, STATUS_MAP, TOKEN_KEY, TOKEN_SECRET, TenantStatus},
+    tenant::{
+        CA_KEY, LAST_GOOD_KEY, LAST_GOOD_SECRET, LISTED_KEY, NamespaceStatus, STATUS_KEY, STATUS_MAP, TOKEN_KEY,
+        TOKEN_SECRET, TenantStatus,
+    },
 };
 use k8s_openapi::api::core::v1::{ConfigMap, ObjectReference};
 use tokio::{sync::watch::Receiver, time::sleep};
 
-use super::{
-    owned_secret::OwnedSecret,
-    reload::{LAST_GOOD_KEY, LAST_GOOD_SECRET},
-};
+use super::owned_secret::OwnedSecret;
 use crate::{kube::watch, runtime::Context};
 
 /// Changes that come closer together than this share a write.

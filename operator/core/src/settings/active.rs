@@ -24,9 +24,10 @@ pub struct ActiveSettings {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Revision {
-    version: Option<String>,
+    /// The ConfigMap's `resourceVersion`.
+    pub version: Option<String>,
     #[serde(flatten)]
-    source: Source,
+    pub source: Source,
 }
 
 impl ActiveSettings {
@@ -75,7 +76,8 @@ impl ActiveSettings {
 }
 
 impl Revision {
-    fn of(map: Option<&ConfigMap>) -> Result<(Settings, Self), String> {
+    /// Reads the ConfigMap `hearth`, or says why the operator refuses it.
+    pub fn of(map: Option<&ConfigMap>) -> Result<(Settings, Self), String> {
         let map = map.ok_or_else(|| format!("the ConfigMap {TENANT} does not exist; `helm upgrade` brings it back"))?;
         let mut keys = map.data.clone().unwrap_or_default();
         let mut take = |key| keys.remove(key).unwrap_or_default();

@@ -91,7 +91,7 @@ fn scan(
         "SELECT labels, {columns} FROM runs INDEXED BY search
          WHERE namespace_uid = :namespace AND end_time BETWEEN :since AND :end AND (end_time < :end OR id < :id)
            AND (:app IS NULL OR app = :app) AND (:run IS NULL OR run = :run) AND has_failed >= :failed
-           AND (:outcome IS NULL OR outcome = :outcome)
+           AND (:outcome IS NULL OR outcome = :outcome) AND (:part IS NULL OR instr(app, :part))
            AND (:uid IS NULL OR id IN (
              SELECT id FROM runs WHERE namespace_uid = :namespace AND app_uid BETWEEN :uid AND :uid || '~'
            ))
@@ -103,6 +103,7 @@ fn scan(
         ":end": before.0,
         ":id": before.1,
         ":app": query.app,
+        ":part": query.name_contains,
         ":run": query.run,
         ":failed": query.failed,
         ":outcome": query.outcome,

@@ -1,6 +1,6 @@
 //! Moves finished runs from the spool to the archive. Each step can be repeated after a kill.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hearth_crds::history::{Log, log_name};
@@ -41,10 +41,10 @@ impl Drop for Finished {
     }
 }
 
-pub async fn all(context: &Context, access: &Access, mut runs: UnboundedReceiver<Finished>) {
+pub async fn all(context: Arc<Context>, access: Arc<Access>, mut runs: UnboundedReceiver<Finished>) {
     while let Some(Finished(run, _)) = &runs.recv().await {
         let mut failures = 0;
-        while let Err(error) = upload(context, access, run).await {
+        while let Err(error) = upload(&context, &access, run).await {
             let (count, error) = (runs.len() + 1, explain(&error));
             warn!(error, "cannot write to the archive");
             *access.warning() =

@@ -5,20 +5,23 @@ use std::collections::{BTreeMap, HashSet};
 use hearth_core::{model::App, status::later};
 use hearth_crds::{
     application::PastRun,
-    conditions::{ConditionType, Outcome},
+    conditions::Outcome,
     history::{Executor, FORMAT_VERSION, Record, Summary},
     names::is_label_value,
     redact::redact,
+};
+use hearth_sdk::{
+    cause::{driver_error, in_one_line},
+    secrets::hide_secrets,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
 
-use super::{pod::Pod, spec::hide_secrets};
+use super::pod::Pod;
 
 /// A job with dynamic allocation can go through any number of executors, so past this many they are only counted.
 const MOST_EXECUTORS: usize = 1000;
-const LONGEST_CAUSE: usize = 300;
 /// How long after a run's end its pods may take to stop. A pod on a lost node never does.
 const STOP_SECONDS: i64 = 60;
 /// How long the logs of stopped pods may take to be read.
@@ -115,9 +118,7 @@ impl Run {
         if let Some(PastRun { end_time, outcome, message, .. }) = past {
             // The entry has only the start of the message.
             let whole = app.status.error_message().filter(|_| hearth.is_some() && message.is_some());
-            let of_executors = app.status.get(ConditionType::ExecutorsFailed).map_or("", |it| &it.message);
-            let of_driver = whole.map(|whole| whole.strip_suffix(of_executors).unwrap_or(whole));
-            let cause = of_driver.or_else(|| message.as_deref()?.lines().next());
+            let cause = whole.and(driver_error(&app.status)).or_else(|| message.as_deref()?.lines().next());
             self.end(end_time.as_ref().map(|time| time.0), outcome, whole.or(message.as_deref()), cause);
         }
     }
@@ -225,12 +226,4 @@ fn count(summary: &mut Summary, pod: &Pod, has_failed: bool) {
     summary.gib_hours += pod.gib * hours.max(0.0);
     summary.executors += u64::from(pod.executor.is_some());
     summary.failed_executors += u64::from(has_failed);
-}
-
-/// The first line of a message says how the driver ended, and the last is usually the exception.
-fn in_one_line(message: &str) -> String {
-    let mut lines = message.lines().map(str::trim);
-    let ends: Vec<_> = [lines.next(), lines.next_back()].into_iter().flatten().collect();
-    let cause = ends.join(": ");
-    cause[..cause.floor_char_boundary(LONGEST_CAUSE)].into()
 }

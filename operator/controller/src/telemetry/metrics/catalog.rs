@@ -1,6 +1,6 @@
 //! Makes and registers metrics.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ahash::AHashSet;
 use prometheus::{
@@ -104,7 +104,7 @@ impl Bounded {
     }
 
     pub fn admit<'a>(&self, value: &'a str) -> &'a str {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = hearth_client::lock(&self.seen);
         if seen.contains(value) || seen.len() < self.most && seen.insert(value.into()) { value } else { "Other" }
     }
 }

@@ -1,4 +1,4 @@
-//! Hides the secrets in a spec before it is stored.
+//! Hides the secrets in a spec or in settings, before those are stored or shown.
 
 use hearth_crds::redact::{HIDDEN, is_secret_key, redact};
 use serde_json::Value;

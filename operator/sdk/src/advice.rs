@@ -10,10 +10,14 @@ use kube::ResourceExt;
 use crate::apps::App;
 
 /// What to do, and the command that does it.
-type Advice = (&'static str, String);
+pub type Advice = (&'static str, String);
 
-/// Returns the advice for an app, or `None` if nothing is wrong with it.
+/// Returns the advice for an app in one line, or `None` if nothing is wrong with it.
 pub fn for_app(app: &App) -> Option<String> {
+    next_step(app).map(|(what, command)| format!("{what}: {command}"))
+}
+
+pub fn next_step(app: &App) -> Option<Advice> {
     let name = app.name();
     let outcome = |kind| app.status.get(kind).map(|condition| condition.reason.parse::<Outcome>().ok());
     let have_executors_failed =
@@ -28,7 +32,7 @@ pub fn for_app(app: &App) -> Option<String> {
         (Some(outcome), _) => for_failure(app, outcome),
         (None, None) => return None,
     };
-    Some(format!("{what}: {command} -n {}", app.object.namespace().unwrap_or_default()))
+    Some((what, format!("{command} -n {}", app.object.namespace().unwrap_or_default())))
 }
 
 fn for_wait(app: &App, reason: &WaitReason) -> Advice {

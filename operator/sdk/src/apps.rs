@@ -1,10 +1,10 @@
-//! Reads SparkApplications for the commands. Only the status is decoded, so an app with an invalid spec can still be
+//! Reads SparkApplications for people. Only the status is decoded, so an app with an invalid spec can still be
 //! inspected.
 
 use anyhow::{Context, Result};
 use hearth_crds::{
-    application::{SparkApplication, SparkApplicationStatus, State},
-    conditions::ConditionType,
+    application::{PastRun, SparkApplication, SparkApplicationStatus, State},
+    conditions::{ConditionType, PreemptionReason},
     names::{is_object_name, label},
     terminal::one_line,
 };
@@ -57,6 +57,27 @@ pub async fn list(api: &Api<DynamicObject>, params: &ListParams) -> Result<Vec<A
     Ok(api.list(params).await?.into_iter().map(App::from).collect())
 }
 
+pub fn state_name(state: State) -> String {
+    if state == State::New { "NEW".into() } else { state.to_string() }
+}
+
+/// The reason and the message that a list gives for an app that waits, has failed or had to give way.
+pub fn why(status: &SparkApplicationStatus) -> Option<(String, String)> {
+    let gave_way =
+        status.get(ConditionType::Preempted).filter(|_| status.preemption() == Some(PreemptionReason::AppPreempted));
+    let why = trouble(status).or(gave_way).map(|why| (why.reason.clone(), why.message.clone()));
+    why.or_else(|| Some(("ExecutorsHeld".into(), executors_waiting(status)?)))
+}
+
+fn trouble(status: &SparkApplicationStatus) -> Option<&Condition> {
+    status.get(ConditionType::Failed).or(status.get(ConditionType::Waiting))
+}
+
+fn executors_waiting(status: &SparkApplicationStatus) -> Option<String> {
+    let count = status.hearth.as_ref()?.elastic.as_ref()?.held?;
+    Some(format!("{count} of its executors wait for capacity, which `kubectl hearth queue` shows"))
+}
+
 impl From<DynamicObject> for App {
     fn from(object: DynamicObject) -> Self {
         Self { status: SparkApplicationStatus::deserialize(&object.data["status"]).unwrap_or_default(), object }
@@ -66,6 +87,20 @@ impl From<DynamicObject> for App {
 impl App {
     pub fn name(&self) -> String {
         self.object.name_any()
+    }
+
+    /// The runs that the status remembers, oldest first. One that is under way has the app's state as its outcome.
+    pub fn runs(&self) -> Vec<PastRun> {
+        let own = self.status.hearth.clone().unwrap_or_default();
+        let is_over = own.history.last().is_some_and(|last| last.run == own.run);
+        let latest = self.status.last_submission_attempt_time.clone().filter(|_| !is_over).map(|start| PastRun {
+            run: own.run,
+            start_time: Some(start),
+            end_time: self.status.termination_time.clone(),
+            outcome: self.state(),
+            message: None,
+        });
+        own.history.into_iter().chain(latest).collect()
     }
 
     /// Whether the operator has written a status for the current generation of the spec.
@@ -95,18 +130,17 @@ impl App {
     }
 
     pub fn state(&self) -> String {
-        if self.status.state() == State::New { "NEW".into() } else { self.status.state().to_string() }
+        state_name(self.status.state())
     }
 
     /// The condition that says why the app has failed or is waiting.
     pub fn trouble(&self) -> Option<&Condition> {
-        self.status.get(ConditionType::Failed).or(self.status.get(ConditionType::Waiting))
+        trouble(&self.status)
     }
 
     /// Says how many of its executors are held, if any are.
     pub fn executors_waiting(&self) -> Option<String> {
-        let count = self.status.hearth.as_ref()?.elastic.as_ref()?.held?;
-        Some(format!("{count} of its executors wait for capacity, which `kubectl hearth queue` shows"))
+        executors_waiting(&self.status)
     }
 
     /// The app's state and its most relevant detail, in one line.

@@ -1,65 +1,38 @@
 //! Reads a namespace's finished runs from its tenant's history, through the API server's proxy.
 
-use std::{sync::Mutex, time::Duration};
+use std::{
+    io::{Cursor, Read},
+    sync::Mutex,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use hearth_crds::{
-    history::{ACCESS_HEADER, ACCESS_KEY, ACCESS_MAP, HISTORY, Page, Query, Summary},
+    history::{ACCESS_HEADER, ACCESS_KEY, ACCESS_MAP, HISTORY, Page, Query, RENAMED_HEADERS, Summary, log_name},
     names::is_dns_label,
     tenant::HOME_KEY,
 };
 use http::{Request, Response, StatusCode};
-use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Api, Client, ResourceExt, client::Body, core::Status};
+use kube::{Api, Client, client::Body, core::Status};
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use crate::{
-    apps::{self, App},
-    output::say_err,
-};
-
 /// The client would otherwise retry for minutes while the Service has no endpoint.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
-/// A run is archived once its pods have stopped, and history waits a minute for that.
-const ARCHIVED_WITHIN: SignedDuration = SignedDuration::from_secs(75);
+/// No release of history stores a larger log.
+const LARGEST_LOG: u64 = 65 << 20;
+
+/// The namespace's tenant keeps no history.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} has no history: a tenant with history.enabled must be serving it; run: kubectl hearth doctor -n {0}")]
+pub struct NoHistory(String);
 
 pub struct Archive {
-    client: Client,
+    pub client: Client,
     pub namespace: String,
     pub home: String,
     key: Mutex<String>,
-}
-
-// The flags that choose one of an app's finished runs.
-#[derive(Clone, Default, clap::Args)]
-pub struct Which {
-    /// The number of a run, as `status` and `history` show it
-    #[arg(long, value_name = "NUMBER")]
-    pub run: Option<u32>,
-    /// The app's UID or its start, as `history` shows it, if several apps have had its name
-    #[arg(long)]
-    pub uid: Option<String>,
-}
-
-impl Which {
-    fn allows(&self, app: &App) -> bool {
-        app.object.uid().unwrap_or_default().starts_with(self.uid.as_deref().unwrap_or_default())
-    }
-
-    /// Whether it asks for something other than the app's current pods.
-    pub async fn is_past(&self, client: &Client, app: &str) -> Result<bool> {
-        if self.run.is_none() && self.uid.is_none() {
-            return Ok(false);
-        }
-        let is_current = |app: App| {
-            let (is_the_app, hearth) = (self.allows(&app), app.status.hearth.unwrap_or_default());
-            let is_under_way = hearth.history.last().is_none_or(|last| last.run != hearth.run);
-            is_under_way && is_the_app && self.run.is_none_or(|run| i64::from(run) == hearth.run)
-        };
-        Ok(!apps::api(client, client.default_namespace()).get_opt(app).await?.map(App::from).is_some_and(is_current))
-    }
 }
 
 impl Archive {
@@ -122,38 +95,26 @@ impl Archive {
         self.get(&format!("{what}?{}", serde_urlencoded::to_string(query)?)).await
     }
 
-    /// Finds a finished run of the app, by default its latest. If that has only just ended, this waits for its record.
-    pub async fn find(&self, app: &str, which: &Which) -> Result<Summary> {
-        let live = apps::api(&self.client, &self.namespace).get_opt(app).await?.map(App::from);
-        let live = live.filter(|live| which.allows(live));
-        let run = which.run.map(i64::from);
-        // An app that exists is meant in preference to earlier ones of its name.
-        let uid = live.as_ref().map_or(which.uid.clone(), |live| live.object.uid());
-        let history = live.and_then(|live| live.status.hearth).unwrap_or_default().history;
-        let past = history.into_iter().rfind(|past| run.is_none_or(|run| run == past.run));
-        let (run, end) = past.map_or((run, None), |past| (Some(past.run), past.end_time.map(|time| time.0)));
-        let query = Query { app: Some(app.into()), uid, run, limit: Some(2), ..Query::default() };
-        loop {
-            let Page { items, warnings, .. } = self.search::<Summary>("runs", &query).await?;
-            if let [latest, other] = &items[..]
-                && latest.uid != other.uid
-            {
-                say_err(format!("Several apps have been named {app}. This is the latest, and --uid chooses another."));
-            }
-            if let Some(latest) = items.into_iter().next() {
-                return Ok(latest);
-            }
-            if !warnings.is_empty() || end.is_none_or(|end| Timestamp::now().duration_since(end) > ARCHIVED_WITHIN) {
-                let run = run.map_or("finished run".into(), |run| format!("run {run}"));
-                let uid = query.uid.map(|uid| format!(" with the UID {uid}")).unwrap_or_default();
-                let list = format!(
-                    "`kubectl hearth history {app} -n {}` lists what it has, and --uid chooses an app",
-                    self.namespace
-                );
-                bail!("history has no {run} of {app}{uid}; {}", warnings.first().unwrap_or(&list));
-            }
-            sleep(Duration::from_secs(1)).await;
+    /// Asks the tenant's History Server for a page of a run's Spark UI.
+    pub async fn ui_page(&self, run: &Summary, page: &str) -> Result<Response<Body>> {
+        let (head, body) = self.send(&ui_path(run, page)?).await?.into_parts();
+        let mut response = Response::builder().status(head.status);
+        for (name, renamed) in RENAMED_HEADERS {
+            response = head.headers.get(renamed).into_iter().fold(response, |it, value| it.header(name, value));
         }
+        Ok(response.body(body)?)
+    }
+
+    /// Has the History Server load a run, and returns the path of the first page of its UI.
+    pub async fn load_ui(&self, run: &Summary) -> Result<String> {
+        let start = format!("/history/{}/jobs/", run.spark_application_id.as_deref().unwrap_or_default());
+        self.bytes(&ui_path(run, &start)?).await.map(|_| start)
+    }
+
+    /// The stored log of a run's driver, or of one of its executors.
+    pub async fn log(&self, run: &Summary, executor: Option<i64>) -> Result<impl Read + Send + use<>> {
+        let packed = self.bytes(&format!("{}/logs/{}", path_of(run), log_name(executor))).await?;
+        Ok(zstd::Decoder::new(Cursor::new(packed))?.take(LARGEST_LOG))
     }
 
     async fn send_once(&self, path: &str) -> Result<Response<Body>> {
@@ -168,13 +129,15 @@ pub fn path_of(run: &Summary) -> String {
     format!("runs/{}/{}", run.uid, run.run)
 }
 
+fn ui_path(run: &Summary, page: &str) -> Result<String> {
+    Ok(format!("{}/ui?{}", path_of(run), serde_urlencoded::to_string([("path", page)])?))
+}
+
 /// Returns the tenant's name and the namespace's key.
 async fn read_key(client: &Client, namespace: &str) -> Result<(String, String)> {
     let map = Api::<ConfigMap>::namespaced(client.clone(), namespace).get_opt(ACCESS_MAP).await;
     let map = map.with_context(|| format!("reading the history of {namespace} needs the role view there"))?;
-    let mut data = map.and_then(|map| map.data).with_context(|| {
-        format!("{namespace} has no history: a tenant with history.enabled must be serving it; run: kubectl hearth doctor -n {namespace}")
-    })?;
+    let mut data = map.and_then(|map| map.data).ok_or_else(|| NoHistory(namespace.into()))?;
     // A driver can write anything here, and both values go into a request.
     let home = data.remove(HOME_KEY).filter(|home| is_dns_label(home));
     let key = data.remove(ACCESS_KEY).filter(|key| key.chars().all(|it| it.is_ascii_alphanumeric()));

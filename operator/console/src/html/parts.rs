@@ -1,0 +1,112 @@
+//! Small pieces that several pages have.
+
+use hearth_sdk::time::between;
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use crate::viewer::{Cause, Fetched, Progress};
+
+/// The colors that have a meaning, which are classes in the stylesheet.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Tone {
+    Active,
+    Warning,
+    Danger,
+    Success,
+    Neutral,
+}
+
+impl From<Progress> for Tone {
+    fn from(progress: Progress) -> Self {
+        match progress {
+            Progress::Running => Self::Active,
+            Progress::Waiting => Self::Warning,
+            Progress::Failed => Self::Danger,
+            Progress::Completed => Self::Success,
+            Progress::Suspended => Self::Neutral,
+        }
+    }
+}
+
+pub fn badge(tone: impl Into<Tone>, text: &str) -> Markup {
+    html! { span.badge.(tone.into()) { (text) } }
+}
+
+pub fn notice(tone: Tone, title: &str, body: &Markup) -> Markup {
+    html! { div.notice.(tone) role="status" { strong { (title) } div { (body) } } }
+}
+
+pub fn empty(title: &str, hint: &Markup) -> Markup {
+    html! { div.empty { strong { (title) } p { (hint) } } }
+}
+
+pub fn loading() -> Markup {
+    html! { p.loading role="status" { "Loading" } }
+}
+
+pub fn card(title: &str, body: &Markup) -> Markup {
+    html! { section.card aria-label=(title) { h2 { (title) } (body) } }
+}
+
+pub fn heading(title: &str, subtitle: &str) -> Markup {
+    html! { header.heading { div { h1 { (title) } p.muted { (subtitle) } } } }
+}
+
+/// A table that scrolls by itself on a narrow screen. A heading that starts with `#` is over numbers.
+pub fn table(headings: &[&str], rows: &Markup) -> Markup {
+    html! {
+        div.scroll { table {
+            thead { tr { @for heading in headings {
+                th.number[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) }
+            } } }
+            tbody { (rows) }
+        } }
+    }
+}
+
+/// Names and values. Those with no value are left out.
+pub fn facts<'a>(all: impl IntoIterator<Item = (&'a str, Option<Markup>)>) -> Markup {
+    html! {
+        dl.facts { @for (name, value) in all { @if let Some(value) = value { div { dt { (name) } dd { (value) } } } } }
+    }
+}
+
+/// A value for [`facts`].
+#[expect(clippy::unnecessary_wraps)]
+pub fn fact(value: impl std::fmt::Display) -> Option<Markup> {
+    Some(html! { (value) })
+}
+
+pub fn yaml(value: &serde_json::Value) -> Markup {
+    html! { pre.code tabindex="0" { (hearth_plan::yaml::write(value)) } }
+}
+
+/// How long ago a time was, or how far ahead it is.
+pub fn when(time: Timestamp) -> Markup {
+    let now = Timestamp::now();
+    // The cluster's clock may be a little ahead of this one.
+    let is_ahead = time.as_second() > now.as_second();
+    html! {
+        time datetime=(time) title=(time.strftime("%F %T UTC")) {
+            @if is_ahead { "in " (between(now, time)) } @else { (between(time, now)) " ago" }
+        }
+    }
+}
+
+/// Shows what has been fetched, or else that it is loading or why it is missing.
+pub fn shown<T>(fetched: &Fetched<T>, show: impl FnOnce(&T) -> Markup) -> Markup {
+    html! {
+        @if let Some(failure) = &fetched.failure {
+            @match (failure.cause, &fetched.value) {
+                (Cause::NoHistory, _) => (empty("History is off", &html! {
+                    "The tenant's admin can turn it on with " code { "history.enabled" } "."
+                })),
+                (Cause::Refused, _) => (empty("You may not see this", &html! { (failure.message) })),
+                (Cause::Unavailable, None) => (empty("This is not available", &html! { (failure.message) })),
+                (Cause::Unavailable, Some(_)) => p.note { "This may be out of date: " (failure.message) },
+            }
+        }
+        @if let Some(value) = fetched.get() { (show(value)) } @else if fetched.is_loading() { (loading()) }
+    }
+}

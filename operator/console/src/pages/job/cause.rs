@@ -1,0 +1,76 @@
+//! Why a run waits or has failed, and what to do about it.
+
+use hearth_crds::conditions::ConditionType;
+use hearth_sdk::{advice, apps::App, cause::gist};
+use maud::{Markup, html};
+
+use super::run::Run;
+use crate::{
+    html::{links, parts::Tone},
+    viewer::{Progress, why},
+};
+
+struct Cause {
+    reason: String,
+    message: String,
+    /// The whole error, with the end of the driver's log.
+    error: Option<String>,
+}
+
+/// The brief form leaves the room to the tab below it.
+pub fn explanation(run: &Run, is_brief: bool) -> Markup {
+    let Some(Cause { reason, message, error }) = run.latest().map_or_else(|| of_past(run), of_app) else {
+        return html! {};
+    };
+    let (progress, step) = (run.progress().0, run.latest().and_then(advice::next_step));
+    let executors =
+        run.latest().and_then(|app| app.status.get(ConditionType::ExecutorsFailed)).filter(|it| it.message != message);
+    let own = run.latest().and_then(|app| app.status.hearth.as_ref());
+    let lacks_capacity =
+        own.is_some_and(|it| it.queued.is_some() || it.elastic.as_ref().is_some_and(|it| it.held.is_some()));
+    let has_log =
+        run.driver().is_some() && progress != Progress::Waiting || run.record().is_some_and(|it| !it.logs.is_empty());
+    let tone = if progress == Progress::Failed { Tone::Danger } else { Tone::Warning };
+    if is_brief {
+        return html! { section.notice.cause.brief.(tone) aria-label="Cause" { strong { (reason) } " " (message) } };
+    }
+    html! {
+        section.notice.cause.(tone) aria-label="Cause" {
+            strong { (reason) }
+            p { (message) }
+            @if let Some(executors) = executors { p { (executors.message) } }
+            @if let Some(error) = error.filter(|error| !message.contains(error.trim())) {
+                pre.code tabindex="0" { (error) }
+            }
+            p.next {
+                b { "What to do: " }
+                @if let Some((what, command)) = step { (what) ": " code { (command) } " · " }
+                @if lacks_capacity {
+                    a href=(links::with_query("capacity", [("namespace", &run.namespace)])) { "See the queue" }
+                } @else if has_log {
+                    a href=(run.link("/logs")) { "Read the log" }
+                } @else {
+                    a href=(run.link("/events")) { "See its Events" }
+                }
+            }
+        }
+    }
+}
+
+fn of_app(app: &App) -> Option<Cause> {
+    let executors =
+        || app.status.get(ConditionType::ExecutorsFailed).map(|it| ("ExecutorsFailed".into(), it.message.clone()));
+    let (reason, message) = why(&app.status).or_else(executors)?;
+    Some(Cause { reason, message, error: app.status.error_message().map(Into::into) })
+}
+
+fn of_past(run: &Run) -> Option<Cause> {
+    let cause = if let Some(record) = run.record() {
+        let message = gist(record.summary.cause.as_deref().unwrap_or_default()).into();
+        Cause { reason: record.summary.outcome.clone(), message, error: record.message.clone() }
+    } else {
+        let past = run.in_status()?;
+        Cause { reason: past.outcome, message: past.message.unwrap_or_default(), error: None }
+    };
+    (run.progress().0 == Progress::Failed).then_some(cause)
+}

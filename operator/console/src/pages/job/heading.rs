@@ -1,0 +1,104 @@
+//! What every tab of a job has: its name and state, its buttons, why it waits or has failed, and the tabs.
+
+use futures::future::join_all;
+use hearth_sdk::apps::App;
+use maud::{Markup, html};
+
+use super::{cause, run::Run};
+use crate::{
+    html::{Page, Section, links, parts::badge},
+    pages::actions::{Action, Kind, Subject},
+    viewer::Cause,
+};
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+pub enum Tab {
+    Overview,
+    Logs,
+    Events,
+    Manifest,
+    Report,
+}
+
+const TABS: [(Tab, &str); 5] = [
+    (Tab::Overview, ""),
+    (Tab::Logs, "/logs"),
+    (Tab::Events, "/events"),
+    (Tab::Manifest, "/manifest"),
+    (Tab::Report, "/report"),
+];
+
+pub async fn page(run: &Run, tab: Tab, content: Markup) -> Page {
+    let (Run { namespace, name, number, .. }, (progress, state)) = (run, run.progress());
+    let (buttons, may_reach_driver) = tokio::join!(buttons(run), run.may_reach_driver());
+    let has_ui = run.running_driver().is_some() || run.summary().is_some_and(|it| it.core_hours > 0.0 || it.is_partial);
+    let may_open_ui = may_reach_driver || run.running_driver().is_none();
+    let body = html! {
+        nav.crumbs aria-label="Breadcrumbs" {
+            a href="./" { "Jobs" } " / " a href=(links::with_query("./", [("namespace", namespace)])) { (namespace) }
+        }
+        header.heading {
+            div.title {
+                h1 { (name) }
+                (badge(progress, state))
+                span.muted {
+                    @if *number > 0 { "Run " (number) }
+                    @if run.app().is_none() { ", of a deleted app" }
+                    @else if run.latest().is_none() { " · " a href=(links::job(namespace, name)) { "see the latest" } }
+                }
+            }
+            div.buttons {
+                @if has_ui {
+                    a.button.(if may_open_ui { "primary" } else { "forbidden" }) #spark-ui href=(run.link("/ui"))
+                        target="_blank" rel="noopener" { "Spark UI" }
+                }
+                @for button in buttons { (button) }
+            }
+        }
+        div #cause { (cause::explanation(run, tab != Tab::Overview)) }
+        nav.tabs aria-label="Parts of the job" {
+            @for (other, path) in TABS {
+                a href=(run.link(path)) aria-current=[(other == tab).then_some("page")] { (other) }
+            }
+        }
+        div #tab { (content) }
+    };
+    Page::new(Section::Jobs, if tab == Tab::Overview { name.clone() } else { format!("{tab} of {name}") }, body)
+}
+
+async fn buttons(run: &Run) -> Vec<Markup> {
+    let Some(app) = run.latest() else { return Vec::new() };
+    let subject = Subject { kind: Kind::App, namespace: &run.namespace, name: &run.name, uid: &run.uid };
+    let offered = offered(app, !run.record.failed_by(Cause::NoHistory));
+    join_all(offered.into_iter().map(|(action, loss)| subject.button(&run.visit.viewer, action, loss))).await
+}
+
+/// The actions that make sense for the app now, each with what it would lose.
+fn offered(app: &App, has_history: bool) -> Vec<(Action, Option<&'static str>)> {
+    let delete = match (app.has_ended(), has_history) {
+        (false, _) => "The app is deleted and its pods are stopped, so its work so far is lost.",
+        (true, true) => "The app and its pods are deleted. History keeps its runs and their logs.",
+        (true, false) => "The app and its pods are deleted. History is off, so its log is lost.",
+    };
+    let mut all = if app.is_suspended() || app.is_held() {
+        vec![(Action::Resume, None)]
+    } else if app.has_ended() {
+        let lost = "The job runs again from the beginning. History is off, so this run's log is lost.";
+        vec![(Action::Rerun, (!has_history).then_some(lost))]
+    } else {
+        vec![
+            (
+                Action::Suspend,
+                Some(
+                    "Its pods are stopped, and its work so far is lost. When it is resumed, it starts from the beginning.",
+                ),
+            ),
+            (
+                Action::Rerun,
+                Some("The current run is stopped, and its work so far is lost. The job starts from the beginning."),
+            ),
+        ]
+    };
+    all.push((Action::Delete, Some(delete)));
+    all
+}

@@ -1,0 +1,74 @@
+//! A job's first tab.
+
+use hearth_crds::names::label;
+use hearth_sdk::time::{between, duration};
+use jiff::Timestamp;
+use kube::ResourceExt;
+use maud::{Markup, html};
+
+use super::{
+    earlier_runs,
+    heading::{self, Tab},
+    run::Run,
+    stages, timeline,
+};
+use crate::html::{
+    Page, links,
+    parts::{card, fact, facts, when},
+};
+
+pub async fn overview(run: Run) -> Page {
+    let (executors, stages, earlier) = tokio::join!(run.executors(), stages::card(&run), earlier_runs::find(&run));
+    let content = html! {
+        div.columns-2 {
+            div { (card("Timeline", &timeline::chart(&run, &earlier, &executors))) (stages) }
+            div { (card("Details", &details(&run))) (card("Runs of this job", &earlier_runs::chart(&run, &earlier))) }
+        }
+    };
+    heading::page(&run, Tab::Overview, content).await
+}
+
+fn details(run: &Run) -> Markup {
+    let (app, summary, in_status) = (run.latest(), run.summary(), run.in_status());
+    let start = summary.map(|it| it.start_time).or(in_status.as_ref().and_then(|it| Some(it.start_time.as_ref()?.0)));
+    let end = summary.map(|it| it.end_time).or(in_status.as_ref().and_then(|it| Some(it.end_time.as_ref()?.0)));
+    let counts = app.filter(|_| end.is_none()).and_then(|app| app.status.hearth.as_ref()?.executors);
+    let executors = counts.map(|it| format!("{} running, {} pending", it.running, it.pending));
+    let labels = summary.map(|it| &it.labels).or(run.app().map(|app| app.object.labels())).filter(|it| !it.is_empty());
+    let code = |text: &str| html! { code { (text) } };
+    facts([
+        ("Created", app.and_then(|app| app.object.creation_timestamp()).map(|time| when(time.0))),
+        ("Queued for", summary.filter(|it| it.queue_seconds > 0).and_then(|it| fact(duration(it.queue_seconds)))),
+        ("Started", start.map(when)),
+        ("Duration", start.and_then(|start| fact(between(start, end.unwrap_or_else(Timestamp::now))))),
+        (
+            "Executors",
+            executors
+                .or(summary.map(|it| format!("{}, of which {} failed", it.executors, it.failed_executors)))
+                .and_then(fact),
+        ),
+        (
+            "Used",
+            summary.and_then(|it| fact(format!("{:.2} core-hours, {:.2} GiB-hours", it.core_hours, it.gib_hours))),
+        ),
+        ("Image", app.and_then(|app| app.object.data["spec"]["image"].as_str()).map(code)),
+        ("Driver", app.and_then(|app| app.status.driver_info.pod_name.as_deref()).map(code)),
+        ("Spark id", run.spark_id().map(code)),
+        (
+            "Schedule",
+            labels.and_then(|it| it.get(label::SCHEDULE_NAME)).map(|name| {
+                html! { a href=(links::with_query("schedules", [("namespace", &run.namespace)])) { (name) } }
+            }),
+        ),
+        (
+            "Labels",
+            labels.map(|labels| {
+                html! {
+                    @for (key, value) in labels {
+                        a.chip href=(links::jobs_with_label(&run.namespace, key, value)) { (key) "=" (value) }
+                    }
+                }
+            }),
+        ),
+    ])
+}

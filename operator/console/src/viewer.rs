@@ -1,0 +1,171 @@
+//! One person's view of the cluster: their client, and what has been read with it.
+
+mod cache;
+mod row;
+mod watches;
+
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use hearth_crds::tenant::{STATUS_KEY, TenantStatus};
+use hearth_sdk::{
+    archive::Archive,
+    tenant::{self, status_in},
+};
+use k8s_openapi::api::{
+    authentication::v1::SelfSubjectReview,
+    authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec},
+};
+use kube::{Api, Client, api::PostParams};
+
+use self::{cache::Cache, watches::Watches};
+pub use self::{
+    cache::{Cause, Fetched},
+    row::{Progress, Row, why},
+    watches::Apps,
+};
+
+/// Which namespaces the console looks at. The viewer sees those of them in which they may list apps.
+#[derive(Clone)]
+pub enum Scope {
+    /// The kubeconfig's namespace, these, and the others of its tenant.
+    Kubeconfig {
+        namespaces: Vec<String>,
+    },
+    Tenant {
+        home: String,
+        status_file: Option<PathBuf>,
+    },
+}
+
+pub struct Tenancy {
+    /// `None` if the viewer cannot find out.
+    pub home: Option<String>,
+    /// `None` unless the viewer may read the home.
+    pub status: Option<TenantStatus>,
+    pub namespaces: BTreeSet<String>,
+}
+
+/// Something that RBAC allows or does not.
+#[derive(Clone, Copy, Debug)]
+pub struct Permission {
+    pub verb: &'static str,
+    pub group: &'static str,
+    /// With its subresource after a slash, if it has one.
+    pub resource: &'static str,
+}
+
+pub struct Viewer {
+    pub client: Client,
+    pub apps: Watches,
+    scope: Scope,
+    cache: Cache,
+}
+
+impl Viewer {
+    pub fn new(client: Client, scope: Scope) -> Self {
+        Self { apps: Watches::new(client.clone()), client, scope, cache: Cache::default() }
+    }
+
+    /// Reads something, unless it was read under this key within the last `seconds`.
+    pub async fn fetch<T, F>(&self, key: String, seconds: u64, read: impl FnOnce(Client) -> F) -> Fetched<T>
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.cache.get(key, Duration::from_secs(seconds), || read(self.client.clone())).await
+    }
+
+    /// The same from the history of a namespace.
+    pub async fn recall<T, F>(
+        &self,
+        namespace: &str,
+        key: String,
+        seconds: u64,
+        read: impl FnOnce(Arc<Archive>) -> F,
+    ) -> Fetched<T>
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let name = namespace.to_owned();
+        match self.fetch(name.clone(), 10, async move |client| Archive::of(&client, &name).await).await {
+            Fetched { value: Some(archive), failure: None } => {
+                self.fetch(format!("{namespace}/{key}"), seconds, |_| read(archive)).await
+            }
+            Fetched { failure, .. } => Fetched { value: None, failure },
+        }
+    }
+
+    /// The viewer's user name. Every page asks for it, which also shows whether the API server is there.
+    pub async fn name(&self) -> Fetched<String> {
+        self.fetch("name".into(), 3, user_name).await
+    }
+
+    pub async fn tenancy(&self) -> Fetched<Tenancy> {
+        self.fetch(String::new(), 2, |client| self.scope.clone().resolve(client)).await
+    }
+
+    /// The apps of every namespace that the viewer may see.
+    pub async fn all_apps(&self) -> Apps {
+        let tenancy = self.tenancy().await;
+        match &tenancy.value {
+            Some(tenancy) => self.apps.of(&tenancy.namespaces).await,
+            None => Apps { is_loading: tenancy.is_loading(), ..Apps::default() },
+        }
+    }
+
+    /// Whether the viewer has a permission. Until that is known it is assumed, since the API server has the last word.
+    pub async fn may(&self, permission: Permission, namespace: &str, name: Option<&str>) -> bool {
+        let (resource, subresource) = permission.resource.split_once('/').unwrap_or((permission.resource, ""));
+        let attributes = ResourceAttributes {
+            verb: Some(permission.verb.into()),
+            group: Some(permission.group.into()),
+            resource: Some(resource.into()),
+            subresource: Some(subresource.into()),
+            namespace: Some(namespace.into()),
+            name: name.map(Into::into),
+            ..Default::default()
+        };
+        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+        let ask = async move |client| {
+            let review = SelfSubjectAccessReview { spec, ..Default::default() };
+            let answer = Api::all(client).create(&PostParams::default(), &review).await?;
+            Ok(answer.status.is_some_and(|status| status.allowed))
+        };
+        self.fetch(format!("{permission:?} {namespace} {name:?}"), 30, ask).await.value.is_none_or(|it| *it)
+    }
+}
+
+pub async fn user_name(client: Client) -> Result<String> {
+    let review = Api::all(client).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
+    Ok(review.status.and_then(|status| status.user_info?.username).unwrap_or_default())
+}
+
+impl Scope {
+    async fn resolve(self, client: Client) -> Result<Tenancy> {
+        let (home, status, mut namespaces) = match self {
+            Self::Tenant { home, status_file } => {
+                let text = status_file.and_then(|file| std::fs::read_to_string(file).ok());
+                let copy = text.and_then(|text| status_in(&[(STATUS_KEY.into(), text)].into()));
+                let status = tenant::status(&client, &home).await?;
+                let listed = copy.filter(|_| status.is_none()).unwrap_or_default().namespaces;
+                (Some(home), status, listed.into_keys().collect::<BTreeSet<_>>())
+            }
+            Self::Kubeconfig { namespaces } => {
+                let own = client.default_namespace();
+                let (home, status) = match tenant::status(&client, own).await? {
+                    Some(status) => (Some(own.into()), Some(status)),
+                    None => match tenant::home_of(&client, own).await? {
+                        Some(home) => (Some(home.clone()), tenant::status(&client, &home).await?),
+                        None => (None, None),
+                    },
+                };
+                (home, status, namespaces.into_iter().chain([own.into()]).collect())
+            }
+        };
+        namespaces.extend(status.iter().flat_map(|status| status.namespaces.keys().cloned()));
+        namespaces.retain(|name| hearth_crds::names::is_dns_label(name));
+        Ok(Tenancy { home, status, namespaces })
+    }
+}

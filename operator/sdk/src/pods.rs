@@ -1,0 +1,22 @@
+//! What a driver's or an executor's pod says about its Spark container.
+
+use hearth_plan::Role;
+use k8s_openapi::api::core::v1::{Container, ContainerState, Pod};
+
+pub fn spark_container(pod: &Pod, role: Role) -> Option<&Container> {
+    role.container_of(pod.metadata.annotations.as_ref(), pod.spec.as_ref()?)
+}
+
+/// The name and the state of Spark's container, once the kubelet has reported one.
+pub fn spark_state(pod: &Pod, role: Role) -> Option<(&str, &ContainerState)> {
+    let name = &spark_container(pod, role)?.name;
+    let status = pod.status.as_ref()?.container_statuses.iter().flatten().find(|it| it.name == *name)?;
+    Some((name, status.state.as_ref()?))
+}
+
+pub fn ui_port(driver: &Pod) -> anyhow::Result<u16> {
+    let mut ports = spark_container(driver, Role::Driver).into_iter().flat_map(|it| &it.ports).flatten();
+    let port =
+        ports.find(|port| port.name.as_deref() == Some("spark-ui")).and_then(|it| it.container_port.try_into().ok());
+    port.ok_or_else(|| anyhow::anyhow!("the driver declares no port spark-ui; set spark.ui.port to a number above 0"))
+}
