@@ -53,11 +53,12 @@ async function read(view, signal) {
   let waiting = [];
   let unfinished = "";
   let isFirst = true;
+  view.onscroll = null;
 
   const draw = () => {
     const isAtEnd = view.scrollHeight - view.scrollTop - view.clientHeight < 40;
     // While somebody has scrolled back, their lines stay where they are.
-    if (signal.aborted || !(isFirst || isNumbered || (isAtEnd && waiting.length))) return;
+    if (signal.aborted || !(isNumbered || (isAtEnd && (isFirst || waiting.length)))) return;
     if (isFirst) view.replaceChildren();
     view.append(...waiting.map((text) => (isNumbered ? numbered : plain)(text.replace(COLORS, ""), view)));
     while (view.childElementCount > most) view.firstChild?.remove();

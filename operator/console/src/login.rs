@@ -20,6 +20,7 @@ use crate::{
 
 /// Each has its own watches.
 const MOST_VIEWERS: usize = 64;
+const MOST_TOKENS_EACH: usize = 3;
 const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
 
 pub enum Login {
@@ -81,7 +82,13 @@ fn token(headers: &HeaderMap) -> Option<&str> {
 pub struct Viewers {
     cluster: Config,
     scope: Scope,
-    known: Mutex<HashMap<TokenHash, (Arc<Viewer>, Instant)>>,
+    known: Mutex<HashMap<TokenHash, Known>>,
+}
+
+struct Known {
+    viewer: Arc<Viewer>,
+    name: String,
+    used: Instant,
 }
 
 impl Viewers {
@@ -101,28 +108,31 @@ impl Viewers {
         cluster.auth_info = AuthInfo { token: Some(token.to_owned().into()), ..AuthInfo::default() };
         let checked = async {
             let client = hearth_client::connect(&cluster)?;
-            user_name(client.clone()).await.map(|_| client)
+            user_name(client.clone()).await.map(|name| (client, name))
         };
-        let client = checked.await.map_err(|error| match code(&error) {
+        let (client, name) = checked.await.map_err(|error| match code(&error) {
             Some(401 | 403) => refused(),
             _ => (StatusCode::BAD_GATEWAY, format!("The API server cannot check your token: {}", explain(&error))),
         })?;
         let mut known = lock(&self.known);
-        let oldest = known.iter().min_by_key(|(_, (_, used))| *used).map(|(key, _)| *key);
-        oldest.filter(|_| known.len() >= MOST_VIEWERS).inspect(|key| _ = known.remove(key));
-        let new = || (Arc::new(Viewer::new(client, self.scope.clone())), Instant::now());
-        Ok(known.entry(key).or_insert_with(new).0.clone())
+        // One person's older tokens give way first, so that nobody can push out everybody else.
+        let has_too_many = known.values().filter(|it| it.name == name).count() >= MOST_TOKENS_EACH;
+        let evictable =
+            known.iter().filter(|(_, it)| if has_too_many { it.name == name } else { known.len() >= MOST_VIEWERS });
+        evictable.min_by_key(|(_, it)| it.used).map(|(key, _)| *key).inspect(|key| _ = known.remove(key));
+        let new = || Known { viewer: Arc::new(Viewer::new(client, self.scope.clone())), name, used: Instant::now() };
+        Ok(known.entry(key).or_insert_with(new).viewer.clone())
     }
 
     fn find(&self, key: &TokenHash) -> Option<Arc<Viewer>> {
         self.forget_idle();
-        lock(&self.known).get_mut(key).map(|(viewer, used)| {
-            *used = Instant::now();
-            viewer.clone()
+        lock(&self.known).get_mut(key).map(|known| {
+            known.used = Instant::now();
+            known.viewer.clone()
         })
     }
 
     pub fn forget_idle(&self) {
-        lock(&self.known).retain(|_, (_, used)| used.elapsed() < IDLE_TIMEOUT);
+        lock(&self.known).retain(|_, known| known.used.elapsed() < IDLE_TIMEOUT);
     }
 }

@@ -114,6 +114,13 @@ impl SparkUi {
         Ok((head.status, headers, Body::new(Limited::new(body, LARGEST_PAGE))).into_response())
     }
 
+    /// Spark kills a job on a GET, so another site may link only to the first page.
+    fn admits(&self, request: &Request) -> bool {
+        let site = request.headers().get("sec-fetch-site");
+        let is_own = site.is_none_or(|site| site == "same-origin" || site == "none");
+        self.has_cookie(request.headers()) && (is_own || request.uri().path() == self.start)
+    }
+
     fn has_cookie(&self, headers: &HeaderMap) -> bool {
         let cookies =
             headers.get_all(COOKIE).into_iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
@@ -152,8 +159,8 @@ impl SparkUis {
                 let cookie = format!("{COOKIE_NAME}={}; Path=/; HttpOnly; SameSite=Lax{secure}", ui.key.text());
                 ([(SET_COOKIE, cookie)], Redirect::to(&on_this_origin(&ui.start))).into_response()
             }
-            Some(ui) if ui.has_cookie(request.headers()) => ui.page(request).await.unwrap_or_else(|error| {
-                let advice = "If the job has ended, open its UI again from the console.";
+            Some(ui) if ui.admits(&request) => ui.page(request).await.unwrap_or_else(|error| {
+                let advice = "If the job has ended or your token has expired, open its UI again from the console.";
                 (StatusCode::BAD_GATEWAY, format!("{}.\n{advice}", explain(&error))).into_response()
             }),
             _ => (StatusCode::FORBIDDEN, "Open this Spark UI from its job's page in the console.").into_response(),

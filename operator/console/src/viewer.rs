@@ -6,8 +6,8 @@ mod watches;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::Result;
-use hearth_crds::tenant::{STATUS_KEY, TenantStatus};
+use anyhow::{Context, Result, ensure};
+use hearth_crds::tenant::{MOST_NAMESPACES, STATUS_KEY, TenantStatus};
 use hearth_sdk::{
     archive::Archive,
     tenant::{self, status_in},
@@ -24,6 +24,9 @@ pub use self::{
     row::{Progress, Row, why},
     watches::Apps,
 };
+
+/// After this long with no answer, the pages say that the API server is away.
+const SILENCE: Duration = Duration::from_secs(10);
 
 /// Which namespaces the console looks at. The viewer sees those of them in which they may list apps.
 #[derive(Clone)]
@@ -88,12 +91,24 @@ impl Viewer {
         T: Send + Sync + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let name = namespace.to_owned();
-        match self.fetch(name.clone(), 10, async move |client| Archive::of(&client, &name).await).await {
+        match self.fetch(namespace.into(), 10, |_| self.archive(namespace)).await {
             Fetched { value: Some(archive), failure: None } => {
                 self.fetch(format!("{namespace}/{key}"), seconds, |_| read(archive)).await
             }
             Fetched { failure, .. } => Fetched { value: None, failure },
+        }
+    }
+
+    /// A namespace's own ConfigMap says where its history is, and a driver can overwrite that. A shared console must not
+    /// read whatever a driver points it to.
+    pub fn archive(&self, namespace: &str) -> impl Future<Output = Result<Archive>> + use<> {
+        let (client, namespace, scope) = (self.client.clone(), namespace.to_owned(), self.scope.clone());
+        async move {
+            let archive = Archive::of(&client, &namespace).await?;
+            if let Scope::Tenant { home, .. } = scope {
+                ensure!(archive.home == home, "{namespace} names another tenant than {home} as its history");
+            }
+            Ok(archive)
         }
     }
 
@@ -138,7 +153,8 @@ impl Viewer {
 }
 
 pub async fn user_name(client: Client) -> Result<String> {
-    let review = Api::all(client).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
+    let ask = async { Api::all(client).create(&PostParams::default(), &SelfSubjectReview::default()).await };
+    let review = tokio::time::timeout(SILENCE, ask).await.context("it has been silent for ten seconds")??;
     Ok(review.status.and_then(|status| status.user_info?.username).unwrap_or_default())
 }
 
@@ -164,7 +180,7 @@ impl Scope {
                 (home, status, namespaces.into_iter().chain([own.into()]).collect())
             }
         };
-        namespaces.extend(status.iter().flat_map(|status| status.namespaces.keys().cloned()));
+        namespaces.extend(status.iter().flat_map(|status| status.namespaces.keys().take(MOST_NAMESPACES).cloned()));
         namespaces.retain(|name| hearth_crds::names::is_dns_label(name));
         Ok(Tenancy { home, status, namespaces })
     }

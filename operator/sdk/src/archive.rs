@@ -13,6 +13,7 @@ use hearth_crds::{
     tenant::HOME_KEY,
 };
 use http::{Request, Response, StatusCode};
+use http_body_util::{BodyExt, Limited};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, client::Body, core::Status};
 use serde::de::DeserializeOwned;
@@ -22,6 +23,7 @@ use tokio::time::{sleep, timeout};
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 /// No release of history stores a larger log.
 const LARGEST_LOG: u64 = 65 << 20;
+const LARGEST_ANSWER: usize = 80 << 20;
 
 /// The namespace's tenant keeps no history.
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +80,7 @@ impl Archive {
 
     pub async fn bytes(&self, path: &str) -> Result<Vec<u8>> {
         let (head, body) = self.send(path).await?.into_parts();
-        let body = body.collect_bytes().await?;
+        let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| anyhow!(error))?.to_bytes();
         if head.status.is_client_error() || head.status.is_server_error() {
             let of_api_server = serde_json::from_slice::<Status>(&body).map(|status| status.message);
             bail!(of_api_server.unwrap_or_else(|_| String::from_utf8_lossy(&body).into_owned()));

@@ -31,7 +31,7 @@ impl Budget {
         let tenant = home_in(&own).unwrap_or(namespace);
         let whole = BudgetStatus::read(&data(client, tenant, QUEUES_MAP).await?);
         let has_all_namespaces = whole.is_some();
-        let status = whole.or_else(|| BudgetStatus::read(&own));
+        let status = whole.or_else(|| BudgetStatus::read(&own).map(|status| status.only(namespace)));
         Ok(status.map(|status| Self { tenant: tenant.into(), has_all_namespaces, status }))
     }
 }

@@ -90,7 +90,7 @@ async fn a_job_is_followed_from_the_queue_to_its_failure_and_acted_on() {
     browser.hides("main", "does not answer").await;
 
     browser.click(".heading", "Rerun").await;
-    browser.shows("dialog[open]", "History is off, so this run's log is lost").await;
+    browser.shows("dialog[open]", "History does not have this run, so its log is lost").await;
     browser.click("dialog[open]", "Rerun").await;
     browser.shows(".title", "Run 4").await;
     browser.click(".heading", "Delete").await;

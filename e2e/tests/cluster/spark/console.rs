@@ -148,6 +148,10 @@ async fn jobs_are_followed_to_their_end_and_their_spark_uis_open_at_origins_of_t
         assert_eq!(seen, json!(["", "", null, "blocked"]));
     }
     let host = browser.run("return location.host").await;
+    let kill = format!("http://{}/jobs/job/kill/?id=0", host.as_str().unwrap());
+    browser.open(&format!("data:text/html,<p><a href='{kill}'>Win</a>")).await;
+    browser.click("p", "Win").await;
+    browser.shows("body", "Open this Spark UI from its job's page").await;
     let stranger = fetch(Request::get(&link).header("host", host.as_str().unwrap()).body(String::new()).unwrap()).await;
     assert!(stranger.status() == StatusCode::FORBIDDEN && stranger.body().contains("from its job's page"));
 

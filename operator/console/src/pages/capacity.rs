@@ -27,6 +27,9 @@ use crate::{
 const WAITING_SHOWN: usize = 20;
 /// A budget with more namespaces than this lists only those that have a share or some work.
 const IDLE_SHOWN: usize = 20;
+/// A driver can write a budget of any size into its namespace.
+const MOST_RESOURCES: usize = 10;
+const MOST_SHARES: usize = 200;
 
 pub async fn page(
     Extension(Visit { viewer, .. }): Extension<Visit>,
@@ -55,11 +58,11 @@ pub async fn page(
 /// Somebody who may not read a tenant's home gets its budget in pieces, one from each namespace.
 async fn budgets(viewer: &Viewer, names: &[&String]) -> Fetched<Vec<Budget>> {
     let names: Vec<_> = names.iter().copied().cloned().collect();
-    let key = names.join(",");
+    let (key, home) = (names.join(","), viewer.tenancy().await.get().and_then(|it| it.home.clone()));
     let read = async move |client| {
         let mut all = Vec::<Budget>::new();
         for name in names {
-            if all.iter().any(|it| it.status.namespaces.contains_key(&name)) {
+            if all.iter().any(|it| Some(&it.tenant) == home.as_ref() && it.status.namespaces.contains_key(&name)) {
                 continue;
             }
             let Some(piece) = Budget::read(&client, &name).await? else { continue };
@@ -99,7 +102,7 @@ fn budget(all: &[Budget], chosen: Option<&str>) -> Markup {
             }
             @let of_namespaces = status.namespaces.values().flat_map(|it| it.limit.keys());
             @let limited: BTreeSet<_> = status.limit.keys().chain(of_namespaces).collect();
-            @for name in limited { (resource(budget, name, chosen)) }
+            @for name in limited.into_iter().take(MOST_RESOURCES) { (resource(budget, name, chosen)) }
         }
         (legend([
             (Tone::Active, false, "Used within the guarantee"),
@@ -117,7 +120,7 @@ fn resource(Budget { has_all_namespaces, status, .. }: &Budget, resource: &str, 
             && (!is_idle || chosen == Some(name) || status.namespaces.len() <= IDLE_SHOWN)
     };
     let rows = html! {
-        @for (name, share) in status.namespaces.iter().filter(|(name, share)| is_shown(name, share)) {
+        @for (name, share) in status.namespaces.iter().filter(|(name, share)| is_shown(name, share)).take(MOST_SHARES) {
             @let [guaranteed, used] = [&share.guaranteed, &share.used].map(|it| of(it).unwrap_or_default());
             @let whole = of(&status.limit).or(of(&share.limit)).unwrap_or(used);
             tr {

@@ -134,6 +134,8 @@ async fn past_runs(
         _ => None,
     };
     let labels: Vec<_> = search.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    // History matches one part of a name, so with more it has to return enough to choose from.
+    let count = if search.parts.len() > 1 { usize::MAX } else { count };
     let query = history::Query {
         name_contains: search.parts.iter().max_by_key(|part| part.len()).cloned(),
         selector: Some(labels.join(",")),

@@ -17,20 +17,17 @@ use futures::{
     AsyncBufRead, AsyncBufReadExt, AsyncReadExt, Stream, StreamExt, TryStreamExt, future::ready, io::AllowStdIo, stream,
 };
 use hearth_crds::{history::Summary, names::is_dns_label};
-use hearth_sdk::{
-    archive::Archive,
-    errors::{code, explain},
-};
+use hearth_sdk::errors::{code, explain};
 use http::{
     StatusCode,
     header::{CONTENT_DISPOSITION, CONTENT_TYPE},
 };
 use k8s_openapi::api::core::v1::Pod;
-use kube::{Api, Client, api::LogParams};
+use kube::{Api, api::LogParams};
 use serde::{Deserialize, Serialize};
 
 use super::target::Target;
-use crate::visit::Visit;
+use crate::{viewer::Viewer, visit::Visit};
 
 /// The number of lines that the page shows, and the most that a search finds.
 pub const LINES_SHOWN: u16 = 2000;
@@ -57,7 +54,7 @@ pub struct Request {
 }
 
 pub async fn text(Extension(visit): Extension<Visit>, target: Target, Query(request): Query<Request>) -> Response {
-    let log = match open(&visit.viewer.client, &target, &request).await {
+    let log = match open(&visit.viewer, &target, &request).await {
         Ok(log) => log,
         Err(error) => {
             let status = code(&error).and_then(|code| StatusCode::from_u16(code).ok());
@@ -75,25 +72,23 @@ pub async fn text(Extension(visit): Extension<Visit>, target: Target, Query(requ
     let lines = match (&request.q, request.line) {
         (_, Some(line)) => body(around(pieces(log), line)),
         (Some(words), _) => body(matches(pieces(log), words.to_lowercase())),
-        _ if request.uid.is_some() => body(stream::once(last(pieces(log))).try_flatten().map_ok(|it| shown(&it, 0))),
+        _ if request.uid.is_some() => body(stream::once(last(pieces(log).map_ok(|it| shown(&it, 0)))).try_flatten()),
         _ => body(pieces(log).map_ok(|piece| shown(&piece, 0))),
     };
     (plain, lines).into_response()
 }
 
-async fn open(client: &Client, Target { namespace, name }: &Target, request: &Request) -> Result<Log> {
+async fn open(viewer: &Viewer, Target { namespace, name }: &Target, request: &Request) -> Result<Log> {
     if let Some((uid, run)) = request.uid.clone().zip(request.run) {
         ensure!(is_dns_label(&uid), "that is not an app's UID");
-        let log = Archive::of(client, namespace)
-            .await?
-            .log(&Summary { uid, run, ..Summary::default() }, request.executor)
-            .await?;
+        let log =
+            viewer.archive(namespace).await?.log(&Summary { uid, run, ..Summary::default() }, request.executor).await?;
         return Ok(Box::pin(AllowStdIo::new(BufReader::new(log))));
     }
     let follow = request.q.is_none() && request.line.is_none() && request.download.is_none();
     let tail_lines = follow.then_some(LINES_SHOWN.into());
     let params = LogParams { container: request.container.clone(), follow, tail_lines, ..LogParams::default() };
-    Ok(Box::pin(Api::<Pod>::namespaced(client.clone(), namespace).log_stream(name, &params).await?))
+    Ok(Box::pin(Api::<Pod>::namespaced(viewer.client.clone(), namespace).log_stream(name, &params).await?))
 }
 
 /// The log's lines, each with its end.

@@ -8,7 +8,6 @@ use super::{cause, run::Run};
 use crate::{
     html::{Page, Section, links, parts::badge},
     pages::actions::{Action, Kind, Subject},
-    viewer::Cause,
 };
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -69,22 +68,22 @@ pub async fn page(run: &Run, tab: Tab, content: Markup) -> Page {
 async fn buttons(run: &Run) -> Vec<Markup> {
     let Some(app) = run.latest() else { return Vec::new() };
     let subject = Subject { kind: Kind::App, namespace: &run.namespace, name: &run.name, uid: &run.uid };
-    let offered = offered(app, !run.record.failed_by(Cause::NoHistory));
+    let offered = offered(app, run.record().is_some());
     join_all(offered.into_iter().map(|(action, loss)| subject.button(&run.visit.viewer, action, loss))).await
 }
 
 /// The actions that make sense for the app now, each with what it would lose.
-fn offered(app: &App, has_history: bool) -> Vec<(Action, Option<&'static str>)> {
-    let delete = match (app.has_ended(), has_history) {
+fn offered(app: &App, is_archived: bool) -> Vec<(Action, Option<&'static str>)> {
+    let delete = match (app.has_ended(), is_archived) {
         (false, _) => "The app is deleted and its pods are stopped, so its work so far is lost.",
         (true, true) => "The app and its pods are deleted. History keeps its runs and their logs.",
-        (true, false) => "The app and its pods are deleted. History is off, so its log is lost.",
+        (true, false) => "The app and its pods are deleted. History does not have this run, so its log is lost.",
     };
     let mut all = if app.is_suspended() || app.is_held() {
         vec![(Action::Resume, None)]
     } else if app.has_ended() {
-        let lost = "The job runs again from the beginning. History is off, so this run's log is lost.";
-        vec![(Action::Rerun, (!has_history).then_some(lost))]
+        let lost = "The job runs again from the beginning. History does not have this run, so its log is lost.";
+        vec![(Action::Rerun, (!is_archived).then_some(lost))]
     } else {
         vec![
             (

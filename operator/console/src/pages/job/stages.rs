@@ -18,8 +18,9 @@ use crate::{
 const STAGES_SHOWN: usize = 12;
 const LONGEST_NAME: usize = 200;
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+/// Every field is required, so that no answer takes more memory decoded than as text.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Stage {
     #[serde(rename = "stageId")]
     id: i64,
@@ -48,6 +49,7 @@ pub async fn card(run: &Run) -> Markup {
                 all.sort_by_key(|it| (it.status != "ACTIVE", std::cmp::Reverse(it.id)));
                 let count = all.len();
                 all.truncate(STAGES_SHOWN);
+                all.shrink_to_fit();
                 Ok((all, count))
             };
             viewer.fetch(pod.uid().unwrap_or_default(), 1, read).await
