@@ -24,6 +24,8 @@ function sleep(milliseconds) {
 async function update(isUrgent, signal) {
   const response = await fetch(location.href, {
     headers: isUrgent ? {} : { "x-hearth-seen": main.dataset.version ?? "" },
+    // The browser's cache would make a reload or a second tab wait until this request is answered.
+    cache: "no-store",
     // A login proxy redirects to its own page once the session has ended.
     redirect: "error",
     signal,

@@ -44,7 +44,7 @@ async function follow(view, signal) {
  * @param {AbortSignal} signal
  */
 async function read(view, signal) {
-  const response = await fetch(view.dataset.source ?? "", { signal, redirect: "error" });
+  const response = await fetch(view.dataset.source ?? "", { signal, cache: "no-store", redirect: "error" });
   if (!response.ok || !response.body) throw new Error(await response.text());
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   const most = Number(view.dataset.lines);

@@ -81,6 +81,9 @@ async fn large_log(apps: &Apps, viewer: &Person, browser: &Browser, namespace: &
             pause.as_millis()
         ),
     );
+    let start = Instant::now();
+    viewer.kubectl(&format!("logs large-driver -n {namespace}")).await;
+    row("`kubectl logs` reading that log", &format!("{:.1} s", start.elapsed().as_secs_f64()));
     let address = browser.run("return document.querySelector('#download').href").await;
     let download =
         async || fetch(Request::get(address.as_str().unwrap()).body(String::new()).unwrap()).await.body().len();
