@@ -58,7 +58,7 @@ annotations:
 
 {{/*
 By default glibc gives each thread a heap of its own, and moves large buffers into those heaps once it has seen one
-freed. Both keep memory that is no longer used: half of the operator's, with a long queue.
+freed. Both keep memory that is no longer used: half of the operator's heap, with a long queue.
 */}}
 {{- define "hearth.mallocEnv" -}}
 - {name: MALLOC_ARENA_MAX, value: "1"}
